@@ -1,0 +1,1 @@
+"""The `agentscratch` command: one module for each subcommand."""
