@@ -1,0 +1,52 @@
+# make learn   open your own copy of the course (DIR=folder, ARGS="--no-browser --port 9000")
+# make test    run the tests and every notebook (ARGS go to pytest)
+# PYTHON=python3.13 chooses the interpreter that builds .venv.
+
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+BIN := .venv/Scripts
+else
+PYTHON ?= python3
+BIN := .venv/bin
+endif
+
+# These names are common, so take them from the command line only, not from the environment.
+DIR :=
+ARGS :=
+NB :=
+
+HAND_WRITTEN := $(wildcard agentscratch/__*__.py agentscratch/*/__*__.py)
+
+.PHONY: learn test setup check notebook constraints
+
+learn: setup
+	@$(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
+
+test: setup
+	$(BIN)/python -m pytest $(ARGS)
+
+setup:
+	@command -v "$(PYTHON)" >/dev/null || { \
+	  echo "agentscratch needs Python 3.11 or newer, and $(PYTHON) was not found."; \
+	  echo "Install Python, or name yours: make learn PYTHON=/path/to/python"; exit 1; } >&2
+	@"$(PYTHON)" scripts/bootstrap.py
+
+check: setup
+	$(BIN)/ruff check . $(HAND_WRITTEN)
+	$(BIN)/ruff format --check . $(HAND_WRITTEN)
+	$(BIN)/mypy
+
+# After editing a notebook: make notebook NB=nbs/02_loop.ipynb
+notebook: setup
+	$(if $(NB),,$(error Name the notebook: make notebook NB=nbs/02_loop.ipynb))
+	$(BIN)/ruff format "$(NB)"
+	$(BIN)/nbdev-export
+	AGENTSCRATCH_LIVE=false $(BIN)/nbdev-test --save "$(NB)"
+	$(BIN)/nbdev-clean --fname "$(NB)"
+
+# After changing dependencies. Pins that still fit are kept, unless ARGS=--upgrade.
+# It does not depend on setup, which the old pins may now contradict.
+constraints:
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+	  --no-header --no-annotate --output-file constraints.txt $(ARGS)
