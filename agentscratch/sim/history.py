@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from .problems import Problem, error, warning
-from .turns import Json, Turn, blocks_of, objects, turns_of
+from .turns import Json, Turn, blocks_of, objects, text_of, turns_of
 
 # %% ../../nbs/kit/sim/history.ipynb #b5fb7744
 def check_text(content: object, path: str) -> Iterator[Problem]:
@@ -121,7 +121,12 @@ def _check_answered(
 ) -> Iterator[Problem]:
     opening = takewhile(lambda block: block.get("type") == "tool_result", following)
     answered = {str(result.get("tool_use_id")) for result in opening}
-    missing = {call_id: position for position, call_id in calls if call_id not in answered}
+    missing = {
+        call_id: position
+        for position, call_id in calls
+        if call_id not in answered
+        or (call_id.startswith("srvtoolu_") and text_of(turn.blocks[position:]))
+    }
     if missing:
         text = (
             "`tool_use` ids were found without `tool_result` blocks immediately after: "

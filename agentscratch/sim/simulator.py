@@ -121,7 +121,7 @@ class Simulator:
 
     @property
     def rejected(self) -> list[str]:
-        "The message of each 400 that was sent."
+        "The message of each 400 that was sent for a faulty request."
         return self._log.rejected
 
     def script(self, prompt: str, *replies: Reply) -> None:
@@ -169,7 +169,8 @@ class Simulator:
             error = ApiError(400, "The request body is nested too deeply.")
         except ApiError as raised:
             error = raised
-        if error.status == 400 and self._record:
+        declined_thread = error.details is not None  # no mistake: the SDK goes on without one
+        if error.status == 400 and self._record and not declined_thread:
             self.rejected.append(error.message)
         return endpoint.error_response(error, body)
 
