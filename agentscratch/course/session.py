@@ -12,9 +12,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from ..sim import Simulator
-
 from .settings import Settings, SettingsError, load_settings
+from ..sim import Simulator
 
 if TYPE_CHECKING:
     from agentscratch.course.relay import Relay
@@ -111,7 +110,7 @@ def _open_relay(model: str, max_cost: float) -> "Relay":
 
 
 def _use_simulator() -> Simulator:
-    sim = _process.sim = _process.sim or Simulator(thinking=False).start()
+    sim = _process.sim = (_process.sim or Simulator(thinking=False)).start()
     _point_clients_at(sim.url, _SIMULATOR_KEY)
     if _process.relay:
         from agentscratch.course.relay import Upstream
