@@ -46,17 +46,19 @@ _WORDS = (
 _AMOUNTS = [*range(20), *range(20, 101, 10), 10**3, 10**6, 10**9]
 _VALUES = dict(zip(_WORDS.split(), _AMOUNTS, strict=True))
 _WORD = rf"(?:{'|'.join(_VALUES)})\b"
-_SPELT = re.compile(rf"\b{_WORD}(?:(?:[ -]|(?:(?<=hundred)|(?<=thousand)) and ){_WORD})*")
+_JOINT = "(?:[ -]|(?:(?<=hundred)|(?<=thousand)) and )"
+_SCALED = r"(?<![\d.,])(\d+(?:\.\d+)?) (?=hundred|thousand|[mb]illion)"
+_SPELT = re.compile(rf"(?:{_SCALED})?\b{_WORD}(?:{_JOINT}{_WORD})*")
 
 
 def _in_digits(spelt: re.Match[str]) -> str:
-    total = group = 0
+    total, group = Decimal(0), Decimal(spelt[1] or 0)
     for value in map(_VALUES.__getitem__, re.findall(_WORD, spelt[0])):
         if value > 100:
-            total, group = total + (group or 1) * value, 0
+            total, group = total + (group or 1) * value, Decimal(0)
         else:
-            group = (group or 1) * 100 if value == 100 else group + value
-    return str(total + group)
+            group = (group or 1) * Decimal(100) if value == 100 else group + value
+    return format(total + group, "f")
 
 # %% ../../nbs/kit/sim/expressions.ipynb #215e5a7e
 _FILLER = re.compile(
@@ -86,7 +88,7 @@ _PHRASES = [
     (r"^(?:halve|half of|half) (.+)", r"(\1) / 2"),
     (r"^square (?:of )?(.+)", r"(\1) ²"),
     (r"\bsquared\b", "²"),
-    (r"^([*/+]|- )", r"@ \1"),
+    (r"^([*/+])", r"@ \1"),
     (r"(?<=[\d)]) ?\(", " * ("),
 ]
 
@@ -170,6 +172,6 @@ def read(prompt: str, previous: Number | None = None) -> list[Operation]:
                 trees = (trees[:-1] if "@" in parts[0] else trees) + found
                 break
         else:
-            if re.search(r"\d", clause):
+            if re.search(r"\d|\b(?:root|cube|power|percent|factorial|negate|round)", clause):
                 return []
     return trees

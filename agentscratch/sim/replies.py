@@ -57,11 +57,23 @@ def resolve(reply: Reply, view: View) -> Say:
     parts = (p.replace("{result}", results) if isinstance(p, str) else p for p in said.parts)
     return Say(tuple(parts), said.stop_reason)
 
+# %% ../../nbs/kit/sim/replies.ipynb #319fbfcc
+_NEEDED: dict[str, dict[str, type]] = {
+    "text": {"text": str},
+    "thinking": {"thinking": str},
+    "tool_use": {"name": str, "input": dict},
+    "server_tool_use": {"name": str, "input": dict},
+}
+
 
 def blocks_in(said: Say) -> list[Json]:
-    "A reply's blocks, as fresh copies. Raises if they could not be sent as JSON."
+    "A reply's blocks, as fresh copies. Raises if they could not be sent."
     blocks = [{"type": "text", "text": p} if isinstance(p, str) else p for p in said.parts]
     copies: list[Json] = json.loads(json.dumps(blocks, allow_nan=False))
+    for block in copies:
+        for name, kind in _NEEDED.get(block["type"], {}).items():
+            if not isinstance(block.get(name), kind):
+                raise TypeError(f"A {block['type']} block needs a {kind.__name__} as its {name!r}.")
     return copies
 
 # %% ../../nbs/kit/sim/replies.ipynb #25968d80

@@ -97,9 +97,10 @@ _INTENTIONS = {
 
 def orders(view: View) -> Say | None:
     "Look up and track, or refund, each order in the prompt."
-    topic = re.search(r"\b(?:order|refund|parcel|package|deliver)", view.prompt, re.IGNORECASE)
-    ids = order_ids(view.prompt) if topic or "lookup_order" in view.tools else []
-    if not ids:
+    topic = r"\b(?:order(?! to\b)|refund|parcel)"
+    if "lookup_order" in view.tools:  # then a follow-up such as "And B2001?" is enough
+        topic += r"|\b(?:package|deliver)|#\d|[a-z]-?\d{3}"
+    if not (re.search(topic, view.prompt, re.IGNORECASE) and (ids := order_ids(view.prompt))):
         return None
     refunding = re.search(r"\brefund\b", view.prompt, re.IGNORECASE)
     tool, follow = ("refund", _follow_refund) if refunding else ("lookup_order", _follow_order)
