@@ -1,3 +1,30 @@
 """Build an LLM agent from scratch."""
 
+from ._plumbing.errors import ContextFull, ProviderError
+from .agent import Agent, Limits, Plugin, Result, Run, Stop, current_run
+from .client import Client, Model, Prices, Reply, Usage
+from .loop import repair
+from .tools import Tool, ToolCall, ToolResult, tool
+
 __version__ = "0.1.0"
+__all__ = [
+    "Agent",
+    "Client",
+    "ContextFull",
+    "Limits",
+    "Model",
+    "Plugin",
+    "Prices",
+    "ProviderError",
+    "Reply",
+    "Result",
+    "Run",
+    "Stop",
+    "Tool",
+    "ToolCall",
+    "ToolResult",
+    "Usage",
+    "current_run",
+    "repair",
+    "tool",
+]
