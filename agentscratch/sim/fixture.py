@@ -10,11 +10,11 @@ from collections.abc import Iterator
 
 import pytest
 
-from .simulator import Simulator
+from .. import sim
 
 # %% ../../nbs/kit/sim/fixture.ipynb #abb0c3ea
 @pytest.fixture
-def simulator() -> Iterator[Simulator]:
+def simulator() -> Iterator["sim.Simulator"]:
     "A running simulator of the Messages API. Point a client at its `url`."
-    with Simulator() as running:
+    with sim.Simulator() as running:
         yield running

@@ -193,3 +193,9 @@ def test_the_simulator_imports_no_sdk_and_no_client():
     assert not {"anthropic", "pydantic", "jsonschema"} & set(loaded)
     ours = {name.split(".")[1] for name in loaded if name.startswith("agentscratch.")}
     assert ours == {"sim", "cli"}
+
+
+def test_the_pytest_plugin_loads_no_server():
+    code = "import sys, agentscratch.sim.fixture; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert [name for name in loaded if "agentscratch.sim." in name] == ["agentscratch.sim.fixture"]
