@@ -41,6 +41,11 @@ def _first_on(variable: str, entry: Path | str) -> dict[str, str]:
     return {variable: os.pathsep.join(filter(None, [str(entry), os.environ.get(variable)]))}
 
 
+def _write_json(path: Path, value: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value), encoding="utf-8")
+
+# %% ../../nbs/kit/cli/learn.ipynb #f8b66710
 def _lab_environment(state: Path) -> dict[str, str]:
     kernel = {
         "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
@@ -48,11 +53,12 @@ def _lab_environment(state: Path) -> dict[str, str]:
         "language": "python",
         "metadata": {"debugger": True},
     }
-    spec = state / "kernels" / "python3" / "kernel.json"
-    spec.parent.mkdir(parents=True, exist_ok=True)
-    spec.write_text(json.dumps(kernel), encoding="utf-8")
+    page = {"disabledExtensions": {"@jupyterlab/apputils-extension:announcements": True}}
+    _write_json(state / "kernels" / "python3" / "kernel.json", kernel)
+    _write_json(state / "labconfig" / "page_config.json", page)
     return {
         **_first_on("JUPYTER_PATH", state),
+        **_first_on("JUPYTER_CONFIG_PATH", state),
         **_first_on("PATH", sysconfig.get_path("scripts")),
         "JUPYTERLAB_WORKSPACES_DIR": str(state / "workspaces"),
     }
@@ -63,8 +69,6 @@ def _lab_arguments(folder: Path, options: Sequence[str]) -> list[str]:
         "--ServerApp.root_dir": folder,
         "--ServerApp.allow_root": True,
         "--LabApp.default_url": "/lab/tree/index.ipynb",
-        "--LabApp.news_url": None,
-        "--LabApp.check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
     }
     given = {option.partition("=")[0] for option in options}
     return [*(f"{name}={value}" for name, value in defaults.items() if name not in given), *options]
@@ -75,7 +79,8 @@ def _run_lab(folder: Path, options: Sequence[str]) -> None:
     os.chdir(folder)
     from jupyterlab.labapp import LabApp
 
-    LabApp.launch_instance(argv=_lab_arguments(folder, options))
+    arguments = _lab_arguments(folder, options)
+    LabApp.launch_instance(argv=arguments)  # type: ignore[no-untyped-call]
 
 # %% ../../nbs/kit/cli/learn.ipynb #15d4eb7e
 def learn(folder: Path | None = None, *, launch: bool = True, options: Sequence[str] = ()) -> int:

@@ -59,7 +59,8 @@ def _learn(
 
     options = list(context.args)
     if folder and folder.startswith("-"):
-        folder, options = None, [folder, *options]
+        options.insert(0, folder)
+        folder = None
     if options and not options[0].startswith("-"):
         context.fail("Give one folder. If its name has spaces, put it in quotes.")
     options += ["--no-browser"] if no_browser else []
