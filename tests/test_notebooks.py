@@ -1,0 +1,67 @@
+"""Every notebook runs from top to bottom through nbdev, in a fresh working folder."""
+
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+import pytest
+
+from agentscratch.course.folder import copy_course
+from agentscratch.sim import Simulator
+
+ROOT = Path(__file__).parents[1]
+NBS = ROOT / "nbs"
+
+
+def batches():
+    """A lesson gets a process to itself. A folder of kit notebooks shares one, to save time."""
+    found = {}
+    for path in sorted(NBS.rglob("*.ipynb")):
+        name = path.relative_to(NBS)
+        if not any(part.startswith((".", "_")) for part in name.parts):
+            target = name.parent if name.parts[0] == "kit" else name
+            found.setdefault(target.as_posix(), []).append(name)
+    return found
+
+
+BATCHES = batches()
+
+
+def run(target, notebooks, folder, **variables):
+    copy_course(folder, source=ROOT)
+    # The developer's own settings must neither spend money nor change the result.
+    (folder / "settings.ini").write_text("[course]\n", encoding="utf-8")
+    ignored = ("AGENTSCRATCH_", "ANTHROPIC_")
+    env = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}
+    nbdev_test = Path(sysconfig.get_path("scripts")) / "nbdev-test"
+    done = subprocess.run(
+        [nbdev_test, folder / target, "--n-workers=0", "--do-print", "--cell-timeout=120"],
+        cwd=folder,
+        env=env | {"PYTHONUTF8": "1"} | variables,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    # nbdev also exits with 0 when it has skipped a notebook, or found none.
+    for name in notebooks:
+        assert f"Completed {folder / name}" in done.stdout
+
+
+@pytest.mark.parametrize("target", BATCHES)
+def test_notebooks_run(target, tmp_path):
+    run(target, BATCHES[target], tmp_path, AGENTSCRATCH_LIVE="false")
+
+
+def test_the_lessons_run_live_within_one_default_cap(tmp_path):
+    """A second simulator plays the provider, and knows none of the lessons' scripts or faults."""
+    lessons = [path.name for path in NBS.glob("[!._]*.ipynb")]
+    with Simulator(thinking=True) as provider:
+        variables = {"ANTHROPIC_BASE_URL": provider.url, "ANTHROPIC_API_KEY": "not-a-real-key"}
+        run(".", lessons, tmp_path, AGENTSCRATCH_LIVE="true", **variables)
+    assert provider.requests
+
+
+def test_the_lessons_were_found():
+    assert {"index.ipynb", "00_client.ipynb", "kit/course"} <= BATCHES.keys()
