@@ -16,6 +16,7 @@ from urllib.request import url2pathname
 def _requirement(extra: str, origin: dict[str, Any]) -> str:
     url = origin["url"]
     if vcs := origin.get("vcs_info"):
+        url = url.replace("file:///", "file://localhost/")
         return f'"agentscratch[{extra}] @ {vcs["vcs"]}+{url}@{vcs["commit_id"]}"'
     if not url.startswith("file:"):
         return f'"agentscratch[{extra}] @ {url}"'

@@ -116,7 +116,10 @@ GIT = {"vcs": "git", "commit_id": "1a"}
     [
         ({"url": "file:///my%20clone", "dir_info": {"editable": True}}, '-e "/my clone[course]"'),
         ({"url": "file:///a.whl", "archive_info": {}}, '"/a.whl[course]"'),
-        ({"url": "file:///r", "vcs_info": GIT}, '"agentscratch[course] @ git+file:///r@1a"'),
+        (
+            {"url": "file:///r", "vcs_info": GIT},
+            '"agentscratch[course] @ git+file://localhost/r@1a"',
+        ),
         ({"url": "http://localhost/a.whl"}, '"agentscratch[course] @ http://localhost/a.whl"'),
         (None, '".[course]"'),
     ],
