@@ -1,9 +1,10 @@
 """Build an LLM agent from scratch."""
 
 from ._plumbing.errors import ContextFull, ProviderError
-from .agent import Agent, Limits, Plugin, Result, Run, Stop, current_run
+from .agent import Agent, Plugin, Run, current_run
 from .client import Client, Model, Prices, Reply, Usage
 from .loop import repair
+from .stops import Limits, Result, Stop
 from .tools import Tool, ToolCall, ToolResult, tool
 
 __version__ = "0.1.0"

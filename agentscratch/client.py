@@ -43,10 +43,11 @@ class Usage:
 
     @classmethod
     def from_dict(cls, usage: Mapping[str, Any]) -> Self:
-        return cls(*(usage.get(field.name) or 0 for field in fields(cls)))
+        "Our four counts from a response's `usage`, where any may be missing or null."
+        return cls(**{field.name: usage.get(field.name) or 0 for field in fields(cls)})
 
     def __add__(self, other: "Usage") -> "Usage":
-        return Usage(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
+        return Usage(**{name: count + getattr(other, name) for name, count in vars(self).items()})
 
 # %% ../nbs/00_client.ipynb #e5cdcdd3
 @dataclass(frozen=True)

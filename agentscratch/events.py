@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from agentscratch.agent import Result
-    from agentscratch.client import Reply
-    from agentscratch.tools import ToolCall, ToolResult
-
     from agentscratch._plumbing.errors import ProviderError
+    from agentscratch.client import Reply
+    from agentscratch.stops import Result
+    from agentscratch.tools import ToolCall, ToolResult
 
 # %% ../nbs/kit/events.ipynb #eaad48a9
 @dataclass(frozen=True)

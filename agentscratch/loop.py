@@ -62,8 +62,10 @@ def claim(result: Block, waiting: list[tuple[str, Block]]) -> bool:
     "Put `result` in the place of its stand-in. False if no call is waiting for it."
     for index, (call_id, stand_in) in enumerate(waiting):
         if call_id == result["tool_use_id"]:
-            del stand_in["is_error"], waiting[index]
-            stand_in |= result | {"tool_use_id": stand_in["tool_use_id"]}
+            real = result | {"tool_use_id": stand_in["tool_use_id"]}  # its call may have a new id
+            stand_in.clear()
+            stand_in.update(real)
+            del waiting[index]
             return True
     return False
 

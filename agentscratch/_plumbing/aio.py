@@ -33,7 +33,7 @@ def _own_loop(depth: int) -> asyncio.AbstractEventLoop:
         return _loops[depth][0]
 
 
-_loops_lock = threading.Lock()
+_loops_lock = threading.RLock()
 
 
 def scope_for(run: object) -> Scope:

@@ -207,7 +207,13 @@ def tidy_messages(history: Any) -> list[dict[str, Any]]:
 
 # %% ../../nbs/kit/plumbing/blocks.ipynb #d06dfe28
 def _drop_unfinished_server_calls(messages: list[dict[str, Any]]) -> None:
-    listed = [message for message in messages if isinstance(message["content"], list)]
+    prompts = [
+        index
+        for index, message in enumerate(messages)
+        if message["role"] == "user" and not blocks_of(message, "tool_result")
+    ]
+    earlier = messages[: max(prompts, default=0)]  # the latest turn may yet be resumed
+    listed = [message for message in earlier if isinstance(message["content"], list)]
     answered = {block.get("tool_use_id") for message in listed for block in message["content"]}
     for message in listed:
         kept = [
@@ -215,5 +221,5 @@ def _drop_unfinished_server_calls(messages: list[dict[str, Any]]) -> None:
             for block in message["content"]
             if not block["type"].endswith("_tool_use") or block.get("id") in answered
         ]
-        if len(kept) < len(message["content"]) and message is not messages[-1]:
+        if len(kept) < len(message["content"]):
             message["content"] = [block for block in kept if block["type"] not in THINKING]

@@ -34,8 +34,9 @@ def _layers(function: Any) -> list[Any]:
 
 def inherited(function: Any, attribute: str, default: Any) -> Any:
     "The outermost value of an attribute among those layers."
-    layers = [layer for layer in _layers(function) if not isinstance(layer, functools.partial)]
-    return next(filter(None, (getattr(layer, attribute, None) for layer in layers)), default)
+    useless = (None, "", functools.partial.__doc__)
+    values = (getattr(layer, attribute, None) for layer in _layers(function))
+    return next((value for value in values if value not in useless), default)
 
 
 def name_of(function: Any) -> str:
