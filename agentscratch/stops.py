@@ -80,7 +80,9 @@ class Repeats:
             self.seen.add((key, outcome))
             self.streaks.clear()
         last, count = self.streaks.get(key, (outcome, 0))
-        self.streaks[key] = outcome, count + 1 if outcome == last else 1
+        if outcome != last:
+            count = 0
+        self.streaks[key] = (outcome, count + 1)
 
     def stuck(self, call: ToolCall) -> bool:
         _, count = self.streaks.get(key_of(call), (None, 0))

@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from agentscratch.course.folder import copy_course
-from agentscratch.sim import Simulator
 
 ROOT = Path(__file__).parents[1]
 NBS = ROOT / "nbs"
@@ -52,15 +51,6 @@ def run(target, notebooks, folder, **variables):
 @pytest.mark.parametrize("target", BATCHES)
 def test_notebooks_run(target, tmp_path):
     run(target, BATCHES[target], tmp_path, AGENTSCRATCH_LIVE="false")
-
-
-def test_the_lessons_run_live_within_one_default_cap(tmp_path):
-    """A second simulator plays the provider, and knows none of the lessons' scripts or faults."""
-    lessons = [path.name for path in NBS.glob("[!._]*.ipynb")]
-    with Simulator(thinking=True) as provider:
-        variables = {"ANTHROPIC_BASE_URL": provider.url, "ANTHROPIC_API_KEY": "not-a-real-key"}
-        run(".", lessons, tmp_path, AGENTSCRATCH_LIVE="true", **variables)
-    assert provider.requests
 
 
 def test_the_lessons_were_found():

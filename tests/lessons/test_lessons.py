@@ -34,11 +34,14 @@ MISTAKES = {
     ],
     "def frugal_agent": [
         ("spent + client.cost(Usage(input_tokens=size)) <=", "spent <=", "Look ahead"),
+        ("0, guess_tokens([history, toolbox.schemas])", "0, 0", "Look ahead"),
+        ("next_size(reply, results)", "reply.usage.total_input_tokens", "Look ahead"),
         ("spent += client", "spent += 3 * client", "too soon"),
     ],
     "class Quota": [
         ("def before_run", "def before_model", "in the whole run"),
         ("if call.name == self.name", "if True", "Count no other tool"),
+        ("= name, allowed", '= "refund", 2', "that you were given"),
     ],
 }
 
@@ -111,7 +114,7 @@ def test_a_lesson_runs_live_whatever_the_model_says(lesson, tmp_path):
         sources = [source for kind, source in cells_of(lesson) if kind == "code"]
         live = {"AGENTSCRATCH_LIVE": "1", "ANTHROPIC_BASE_URL": provider.url}
         *_, spent = run([*sources, "print(course.spent)"], tmp_path, ANTHROPIC_API_KEY="k", **live)
-    assert provider.rejected == []
+    assert provider.rejected == [] and float(spent) < 0.2  # well within the default cap
     assert (float(spent) > 0) == bool(provider.requests) == (lesson != "03b_inside")
 
 
