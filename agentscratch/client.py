@@ -172,7 +172,7 @@ class Client:
         thinking = {"type": "adaptive"} if thinking is True else thinking
         self._settings = {"model": model, "max_tokens": max_tokens, "thinking": thinking}
 
-    def stream(
+    def reply_pieces(
         self,
         messages: Sequence[Message],
         *,
@@ -193,7 +193,7 @@ class Client:
         system: str | None = None,
         tools: Sequence[Schema] = (),
     ) -> Reply:
-        pieces = self.stream(messages, system=system, tools=tools)
+        pieces = self.reply_pieces(messages, system=system, tools=tools)
         return [piece for piece in pieces if isinstance(piece, Reply)][-1]
 
     def cost(self, usage: Usage) -> float | None:
@@ -211,7 +211,7 @@ class Client:
 
 # %% ../nbs/00_client.ipynb #25142199
 class Model(Protocol):
-    "What an agent needs of a model. It also uses `cost` and `stream` if they are there."
+    "What an agent needs of a model. It also uses a `cost` method, if there is one."
 
     def __call__(
         self, messages: list[Message], /, *, system: str | None, tools: list[Schema]

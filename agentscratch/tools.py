@@ -16,6 +16,7 @@ from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from ._plumbing.aio import wait_for
 from ._plumbing.blocks import result_content
+from ._plumbing.results import map_text, text_length
 from ._plumbing.schemas import RawSchema, check_options
 from ._plumbing.signatures import Signature, inherited, name_of
 from ._plumbing.text import as_text, describe, plain
@@ -66,14 +67,11 @@ def clip(text: str, limit: int) -> str:
 
 def clipped(result: ToolResult, limit: int) -> ToolResult:
     "`result` with at most `limit` characters of its text kept, shared among its blocks."
-    if isinstance(result.content, str):
-        return replace(result, content=clip(result.content, limit))
-    total = max(limit, sum(len(block.get("text", "")) for block in result.content))
-    blocks = [
-        b | {"text": clip(b["text"], len(b["text"]) * limit // total)} if "text" in b else b
-        for b in result.content
-    ]
-    return replace(result, content=blocks)
+    total = text_length(result.content)
+    if total <= limit:
+        return result
+    content = map_text(result.content, lambda text: clip(text, len(text) * limit // total))
+    return replace(result, content=content)
 
 # %% ../nbs/01_tools.ipynb #11a0568e
 def run_checked(signature: Signature | RawSchema, arguments: dict[str, Any]) -> ToolResult:

@@ -7,7 +7,9 @@ __all__ = ['scope_for', 'wait_for', 'on_thread']
 
 # %% ../../nbs/kit/plumbing/aio.ipynb #d8fec5c8
 import asyncio
+import inspect
 import threading
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from contextlib import suppress
 from functools import partial
@@ -23,11 +25,19 @@ _T = TypeVar("_T")
 _loops: dict[int, tuple[asyncio.AbstractEventLoop, threading.Thread]] = {}
 
 
+def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):  # from a task that a tool started
+            loop.run_forever()
+
+
 def _own_loop(depth: int) -> asyncio.AbstractEventLoop:
     with _loops_lock:
         if depth not in _loops or not _loops[depth][1].is_alive():
             loop = asyncio.new_event_loop()
-            thread = threading.Thread(target=loop.run_forever, name="agentscratch", daemon=True)
+            thread = threading.Thread(
+                target=_keep_running, args=(loop,), name="agentscratch", daemon=True
+            )
             thread.start()
             _loops[depth] = loop, thread
         return _loops[depth][0]
@@ -52,6 +62,8 @@ def wait_for(awaitable: Awaitable[_T]) -> _T:
     done: SimpleQueue[Outcome] = SimpleQueue()
 
     async def carry() -> None:
+        if scope.over:  # the loop was busy, and the model has been told that this call timed out
+            return awaitable.close() if inspect.iscoroutine(awaitable) else None
         try:
             done.put((await awaitable, None))
         except asyncio.CancelledError:
@@ -93,7 +105,18 @@ async def on_thread(scope: Scope, events: Generator[_T, None, None]) -> AsyncGen
         scope.cancel()
         closed = submit(events.close)
         jobs.put(None)
-        unwrap(await closed)
+        await _see_through(closed)
+
+
+async def _see_through(future: "asyncio.Future[Outcome]") -> None:
+    "Wait for `future`, for up to 5 s even if cancelled again, as anyio does at every `await`."
+    cancelled, give_up = None, time.monotonic() + 5
+    while not future.done() and not (cancelled and time.monotonic() > give_up):
+        try:
+            await asyncio.wait([future], timeout=0.1)
+        except asyncio.CancelledError as again:
+            cancelled = again
+    unwrap((None, cancelled) if cancelled else future.result())
 
 
 def _settle(future: "asyncio.Future[Any]", outcome: Outcome) -> None:

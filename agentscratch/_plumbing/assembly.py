@@ -16,6 +16,12 @@ from .errors import ProviderError
 _JOINED = {"text_delta": "text", "thinking_delta": "thinking", "input_json_delta": "partial_json"}
 
 
+def _string(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError("not a string")
+    return value
+
+
 class Assembly:
     "One reply, as far as it has arrived. Events of unknown types are passed over."
 
@@ -30,29 +36,35 @@ class Assembly:
         "Take in one event, and return the text it adds, if any."
         try:
             return self._add(event)
-        except (KeyError, TypeError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise ProviderError(f"The server sent a malformed event: {event!r:.200}") from error
 
     def _add(self, event: dict[str, Any]) -> str:
         match event.get("type"):
             case "message_start":
-                self.usage = dict(event["message"].get("usage") or {})
+                if self._blocks:
+                    raise ProviderError("The stream started again in the middle of a reply.")
+                self._count(event["message"])
             case "content_block_start":
                 block = self._blocks[event["index"]] = dict(event["content_block"])
-                return str(block["text"]) if block["type"] == "text" else ""
+                return _string(block["text"]) if block["type"] == "text" else ""
             case "content_block_delta":
                 return self._extend(event["index"], event["delta"])
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
-                self.usage |= {k: v for k, v in (event.get("usage") or {}).items() if v is not None}
+                self._count(event)
             case "message_stop":
                 self._ended = True
         return ""
 
+    def _count(self, holder: dict[str, Any]) -> None:
+        counts = (holder.get("usage") or {}).items()
+        self.usage |= {k: int(v) for k, v in counts if k.endswith("_tokens") and v is not None}
+
     def _extend(self, index: int, delta: dict[str, Any]) -> str:
         block = self._blocks[index]
         if field := _JOINED.get(delta["type"]):
-            self._pieces[index, field].append(delta[field])
+            self._pieces[index, field].append(_string(delta[field]))
         elif delta["type"] == "citations_delta":
             block["citations"] = [*(block.get("citations") or []), delta["citation"]]
         elif delta["type"] in ("signature_delta", "compaction_delta"):
@@ -66,7 +78,7 @@ class Assembly:
         for (index, field), pieces in self._pieces.items():
             block, text = self._blocks[index], "".join(pieces)
             if field != "partial_json":
-                block[field] = block.get(field, "") + text
+                block[field] = (block.get(field) or "") + text
             elif text.strip():
                 block["input"] = _arguments(text, self._stop_reason)
         return list(self._blocks.values()), self._stop_reason

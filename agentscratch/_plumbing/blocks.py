@@ -26,12 +26,26 @@ _MAGIC = {
     "application/pdf": b"%PDF",
 }
 _LARGEST_IMAGE = 5 * 2**20
+_SOURCES = {
+    "image": {"base64": ["media_type", "data"], "url": ["url"], "file": ["file_id"]},
+    "document": {
+        "base64": ["media_type", "data"],
+        "url": ["url"],
+        "file": ["file_id"],
+        "text": ["media_type", "data"],
+        "content": ["content"],
+    },
+}
 
 
 def _check_source(block: Block) -> None:
     kind, source = block["type"], block.get("source")
-    if not isinstance(source, dict) or "type" not in source:
-        raise ValueError(f"The {kind} block needs a 'source' dict with a 'type'.")
+    if not isinstance(source, dict) or str(source.get("type")) not in _SOURCES[kind]:
+        raise ValueError(f"The {kind} needs a 'source' with a type from {list(_SOURCES[kind])}.")
+    needed = _SOURCES[kind][source["type"]]
+    if missing := [name for name in needed if not source.get(name)]:
+        raise ValueError(f"The {kind}'s source has no {missing[0]!r}.")
+    block["source"] = {name: source[name] for name in ["type", *needed]}
     if source["type"] != "base64":
         return
     allowed = [name for name in _MAGIC if name.startswith("image") == (kind == "image")]
@@ -49,6 +63,9 @@ def _check_source(block: Block) -> None:
 # %% ../../nbs/kit/plumbing/blocks.ipynb #5f382be2
 _FIELDS = {
     "text": {"type", "text", "citations"},
+    "image": {"type", "source", "transformations"},
+    "document": {"type", "source", "title", "context", "citations"},
+    "search_result": {"type", "source", "title", "content", "citations"},
     "thinking": {"type", "thinking", "signature"},
     "tool_use": {"type", "id", "name", "input", "caller", "toolset_name"},
     "tool_result": {"type", "tool_use_id", "content", "is_error", "toolset_name"},

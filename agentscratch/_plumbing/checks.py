@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['NO_PRICE', 'check_numbers', 'check_limits', 'check_client', 'check_messages', 'check_model', 'check_system',
-           'check_run_limits', 'check_agent', 'check_reply', 'layer']
+           'check_run_limits', 'check_agent', 'gives_pieces', 'check_reply', 'layer']
 
 # %% ../../nbs/kit/plumbing/checks.ipynb #54747e2f
 from collections.abc import Callable, Iterable
@@ -98,6 +98,12 @@ NO_PRICE = (
     "max_cost needs the model's price, which is not known. Give it in dollars per million tokens: "
     "Client(model, prices=Prices(input=..., output=...))."
 )
+
+
+def gives_pieces(model: object) -> bool:
+    "Can `model` stream? Not if a subclass has changed `__call__`, which must not be bypassed."
+    owners = [vars(c) for c in type(model).__mro__ if "__call__" in vars(c)]
+    return bool(owners) and "reply_pieces" in owners[0]
 
 
 def check_reply(reply: _T) -> _T:

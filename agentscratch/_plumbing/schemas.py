@@ -8,7 +8,6 @@ __all__ = ['check_options', 'RawSchema']
 # %% ../../nbs/kit/plumbing/schemas.ipynb #ffc40eb1
 import copy
 import functools
-import inspect
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -16,6 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from .checks import check_limits
+from .signatures import fixed_names, read_docstring
 
 # %% ../../nbs/kit/plumbing/schemas.ipynb #335551c1
 def check_options(
@@ -63,11 +63,13 @@ class RawSchema:
 
         _check_schema(name, schema)
         self.schema, self._function = copy.deepcopy(schema), function
-        self.description = inspect.getdoc(function) or "" if inspect.isroutine(function) else ""
+        self.description = read_docstring(function)[0]
         self._validator = Draft202012Validator(self.schema, registry=Registry())
 
     def bind(self, arguments: dict[str, Any]) -> Callable[[], Any]:
         "The call that `arguments` ask for, ready to run. Raises `ValueError` with what is wrong."
+        if fixed := sorted(fixed_names(self._function) & arguments.keys()):
+            raise ValueError(f"{fixed[0]}: No such argument")
         errors = list(self._validator.iter_errors(arguments))
         unquoted = dict(arguments)
         for name in {str(error.path[0]) for error in errors if error.path}:

@@ -53,7 +53,7 @@ def _unwrap(value: Any) -> Any:
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(type(value), "model_dump"):
         return value.model_dump()
-    if hasattr(type(value), "keys") and not hasattr(value, "shape"):  # a database row, not a table
+    if type(value).__name__ in ("Row", "Record") and hasattr(value, "keys"):  # from a database
         return dict(value)
     return str(value)
 

@@ -113,19 +113,26 @@ def _events(
     import httpx2
 
     body = json.dumps(request | {"stream": True}, separators=(",", ":"), default=_dump).encode()
-    reader = anthropic.Stream[object]
+    reader, whole = anthropic.Stream[object], False
     try:
         with sdk.post(
             "/v1/messages", cast_to=object, content=body, stream=True, stream_cls=reader
         ) as stream:
+            if "json" in stream.response.headers.get("content-type", ""):
+                raise ProviderError(
+                    "The server sent JSON where a stream was asked for.", status=200
+                )
             for line in reader.raw_events(stream.response):
                 event = line.json() if line.data.startswith("{") else {}
                 if event.get("type") == "error":
                     raise failure(event)
+                whole = whole or event.get("type") == "message_stop"
                 yield event
     except anthropic.APIStatusError as error:
         raise failure(error.body, error.status_code, retry_after(error.response.headers)) from None
     except (anthropic.APIConnectionError, httpx2.RequestError, OSError) as error:
+        if whole:  # we read on only to keep the connection for the next call
+            return
         cause = error.__cause__ or error
         raise ProviderError(f"The connection failed: {cause or type(cause).__name__}") from error
     except (json.JSONDecodeError, UnicodeDecodeError) as error:

@@ -162,3 +162,24 @@ def test_a_closed_client_says_so(client):
     client.close()
     with pytest.raises(RuntimeError, match="closed"):
         client(HELLO)
+
+
+START = {"type": "message_start", "message": {"usage": {"input_tokens": 1}}}
+OPEN = {"type": "content_block_start", "index": 0, "content_block": text("Half")}
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        START,
+        {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": None}},
+        {"type": "content_block_delta", "index": 9, "delta": {"type": "text_delta", "text": "a"}},
+        {"type": "message_delta", "delta": {}, "usage": {"output_tokens": "many"}},
+    ],
+)
+def test_a_malformed_stream_is_a_provider_error(event):
+    assembly = Assembly()
+    assembly.add(START)
+    assembly.add(OPEN)
+    with pytest.raises(ProviderError):
+        assembly.add(event)

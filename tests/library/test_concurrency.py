@@ -1,8 +1,10 @@
 import asyncio
 import contextvars
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import anyio
 import pytest
 from library_helpers import add, goes_on, multiply, results
 
@@ -201,3 +203,47 @@ def test_a_stream_that_someone_else_is_reading_is_not_taken_for_abandoned(client
         assert [event async for event in stream][-1].result.stop == "done"
 
     asyncio.run(main())
+
+
+def test_the_history_is_complete_when_an_anyio_scope_has_cancelled_the_run(sim, client):
+    sim.script("go", [call("add", a=1, b=2), call("hang")])
+
+    async def main():
+        async def hang():
+            scope.cancel()
+            await asyncio.sleep(600)
+
+        agent = Agent(client, tools=[add, hang])
+        with anyio.CancelScope() as scope:
+            await agent.arun("go")
+        assert (results(agent)[0]["content"], agent.last_result.stop) == ("3", "cancelled")
+
+    asyncio.run(main())
+
+
+def test_an_exit_in_a_tools_own_task_does_not_kill_the_shared_loop(sim, client):
+    async def leave():
+        sys.exit(3)
+
+    async def work():
+        await asyncio.gather(leave())
+
+    sim.script("go", call("work"), "{result}")
+    assert "SystemExit" in Agent(client, tools=[work], limits=Limits(max_seconds=20)).run("go").text
+
+
+def test_an_async_tool_that_timed_out_before_it_started_never_starts(sim, client):
+    release, ran = threading.Event(), []
+
+    async def block():
+        release.wait(10)
+
+    async def pay():
+        ran.append("paid")
+
+    sim.script("go", [call("block"), call("pay")], "Finished.")
+    Agent(client, tools=[block, pay], limits=Limits(tool_seconds=0.1)).run("go")
+    release.set()
+    sim.script("go", call("block"), "Finished.")
+    Agent(client, tools=[block]).run("go")  # the loop has now caught up
+    assert ran == []

@@ -139,8 +139,10 @@ def test_a_tool_that_timed_out_can_tell(sim, client):
         noticed.set()
 
     sim.script("go", call("work"), "Finished.")
-    assert Agent(client, tools=[work]).run("go").stop == "done"
+    agent = Agent(client, tools=[work])
+    assert agent.run("go").stop == "done"
     assert noticed.wait(10)
+    assert results(agent)[0]["is_error"] and "timed out" in results(agent)[0]["content"]
 
 
 @pytest.mark.parametrize("fault", ["delay", "stall"])

@@ -11,6 +11,7 @@ from library_helpers import Recorder, add, assistant, blocks, goes_on, multiply,
 
 from agentscratch import (
     Agent,
+    Client,
     ContextFull,
     Limits,
     Plugin,
@@ -304,3 +305,32 @@ def test_cancelling_the_parent_stops_a_sub_agent(sim, client):
 
     asyncio.run(main())
     assert stopped.wait(10) and len(sim.requests) == 2
+
+
+def test_parallel_sub_agents_cannot_all_spend_the_same_budget(sim, client):
+    sim.script("go", [call("delegate", task=f"Read {n}") for n in range(8)], "Finished.")
+    sim.script("Read", lambda view: time.sleep(0.2) or "Done.")
+
+    @tool(read_only=True)
+    def delegate(task: str):
+        return Agent(client, system="word " * 2000).run(task).stop
+
+    agent = Agent(client, tools=[delegate], limits=Limits(max_input_tokens=10_000))
+    assert agent.run("go").usage.total_input_tokens <= 10_000
+    assert {r["content"] for r in results(agent)} == {"done", "token_budget"}
+
+
+def test_a_client_subclass_is_not_bypassed(sim):
+    class Redacting(Client):
+        def __call__(self, messages, **options):
+            return super().__call__([user("Hello")], **options)
+
+    assert Agent(Redacting(base_url=sim.url, api_key="k")).run("A secret").stop == "done"
+    assert "secret" not in json.dumps(sim.requests)
+
+
+def test_plugins_that_are_set_later_are_checked_too(client):
+    agent = Agent(client)
+    agent.plugins = [Late()]
+    with pytest.raises(TypeError, match="is async"):
+        agent.run("Hello")

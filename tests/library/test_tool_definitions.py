@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import sqlite3
 from dataclasses import dataclass
 from datetime import date
@@ -93,6 +94,8 @@ def test_the_function_receives_real_values(annotation, sent, expected):
         (int, "six"),
         (int, 1.5),
         (int, True),
+        (float, "NaN"),
+        (list[float], ["inf"]),
         (int, "true"),
         (list[int], [1, True]),
         (Point, {"x": False}),
@@ -129,10 +132,12 @@ def test_descriptions_come_from_the_docstring_and_annotations():
 
         Args:
             city: Where.
+
+        Never guess the city.
         """
 
     schema = tool(f).schema
-    assert schema["description"] == "Forecast the weather."
+    assert schema["description"] == inspect.getdoc(f)
     described = [p["description"] for p in schema["input_schema"]["properties"].values()]
     assert described == ["Where.", "How far ahead."]
 
@@ -232,3 +237,9 @@ def test_a_raw_schema_validates_and_converts():
     assert run(echo, n="3", s="[1]").content == '{"n": 3, "s": "[1]"}'
     assert "minimum" in run(echo, n=0).content
     assert "'n' is a required" in run(echo).content
+
+
+def test_a_raw_schema_cannot_override_a_partial_either():
+    fixed = tool(functools.partial(add, b=10), input_schema={"type": "object"})
+    assert run(fixed, a=1).content == "11"
+    assert "b: No such argument" in run(fixed, a=1, b=2).content

@@ -7,9 +7,9 @@ from datetime import date
 from decimal import Decimal
 
 import pytest
-from library_helpers import add, goes_on, results, text
+from library_helpers import add, goes_on, results, text, use
 
-from agentscratch import Agent, Limits, ToolResult, tool
+from agentscratch import Agent, Limits, ProviderError, Reply, ToolResult, tool
 from agentscratch.sim import call
 
 PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(50)).decode()
@@ -134,7 +134,13 @@ def test_blocks_pass_through_and_their_text_is_clipped(outcome):
 
 @pytest.mark.parametrize(
     "block",
-    [image("not base64"), image(media_type="image/jpeg"), image(media_type="image/bmp"), {"a": 1}],
+    [
+        image("not base64"),
+        image(media_type="image/jpeg"),
+        image(media_type="image/bmp"),
+        {"a": 1},
+        {"type": "image", "source": {"type": "url"}},
+    ],
 )
 def test_a_bad_block_never_reaches_the_history(outcome, block):
     result = outcome(lambda: ToolResult([block]))
@@ -148,3 +154,30 @@ def test_a_tool_cannot_change_the_history_through_its_arguments(outcome, sim):
     made = tool(drain, input_schema={"type": "object"})
     assert "is_error" not in outcome(made, call("it", items=[1, 2]))
     assert sim.requests[-1]["messages"][1]["content"][-1]["input"] == {"items": [1, 2]}
+
+
+def test_stray_fields_are_dropped_and_a_text_document_is_clipped(outcome):
+    source = {"type": "text", "media_type": "text/plain", "data": "x" * 5000}
+    made = [image() | {"alt": "A lamp"}, {"type": "document", "source": source, "filename": "a"}]
+    picture, document = outcome(lambda: ToolResult(made), limits=Limits(result_chars=100))[
+        "content"
+    ]
+    assert picture == image() and "4,900 characters cut" in document["source"]["data"]
+
+
+@pytest.mark.parametrize("complaint", ["Could not process image", "Your credit is too low"])
+def test_an_attachment_that_only_the_api_can_fault_is_taken_out(complaint):
+    def model(messages, system, tools):
+        if PNG in str(messages):
+            raise ProviderError(complaint, status=400)
+        return Reply([use("a", "look") if len(messages) == 1 else text("No picture, then.")])
+
+    agent = Agent(model, tools=[tool(lambda: ToolResult([text("Taken."), image()]), name="look")])
+    if "image" in complaint:
+        assert agent.run("Look.").stop == "done"
+        kept, note = results(agent)[0]["content"]
+        assert kept == text("Taken.") and complaint in note["text"]
+    else:
+        with pytest.raises(ProviderError):
+            agent.run("Look.")
+        assert image() in results(agent)[0]["content"]
