@@ -19,7 +19,7 @@ from library_helpers import (
     user,
 )
 
-from agentscratch import Agent, Client, Reply, repair
+from agentscratch import Agent, Client, Reply, repair, tool
 from agentscratch.sim import call, lint
 
 SUM = "What is (1 + 2) * 3?"
@@ -168,8 +168,5 @@ def test_a_bad_prompt_is_refused_before_anything_is_sent(sim, agent, prompt):
 
 
 def test_surrogates_in_prompt_system_and_description_are_mended(sim, client):
-    def odd():
-        "caf\udce9"
-
-    agent = Agent(client, system="caf\udce9", tools=[odd])
+    agent = Agent(client, system="caf\udce9", tools=[tool(add, description="caf\udce9")])
     assert agent.run("Hello \udce9").stop == "done"

@@ -187,3 +187,22 @@ print(Agent(model, tools=[hang, hang_async], limits=Limits(max_seconds=0.2)).run
 def test_the_process_exits_although_tools_still_hang():
     done = subprocess.run([sys.executable, "-c", HANGS], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stdout, done.stderr) == (0, "deadline\n", "")
+
+
+def test_a_second_ctrl_c_during_the_clean_up_loses_no_result(sim, client, monkeypatch):
+    def press(*arguments):
+        raise KeyboardInterrupt
+
+    def work(name: str):
+        if name == "B":
+            patch.setattr(agent, "close_step", press)
+            press()
+        return f"{name} done"
+
+    sim.script("go", ABC)
+    agent = Agent(client, tools=[work])
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        agent.run("go")
+    assert results(agent) == []
+    goes_on(agent, sim)
+    assert [r["content"][:6] for r in results(agent)] == ["A done", "Interr", "Not ru"]
