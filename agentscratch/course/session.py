@@ -10,8 +10,8 @@ import os
 import urllib.request
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
+from .._plumbing.transport import is_usable_key, is_usable_url
 from .settings import Settings, SettingsError, load_settings
 from ..sim import Simulator
 
@@ -77,19 +77,14 @@ def _real_key() -> str:
             "starts JupyterLab, or switch live off (in settings.ini, or AGENTSCRATCH_LIVE) to use "
             "the simulator."
         )
-    if not (key.isascii() and key.isprintable()):
+    if not is_usable_key(key):
         raise SettingsError("ANTHROPIC_API_KEY has a character that no key has. Paste it again.")
     return key
 
 
 def _real_url() -> str:
     url = _process.taken.get("ANTHROPIC_BASE_URL", "https://api.anthropic.com")
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
+    if not is_usable_url(url):
         raise SettingsError("ANTHROPIC_BASE_URL must be unset, or an http:// or https:// address.")
     return url
 
