@@ -92,21 +92,23 @@ def _block(raw: Any) -> Block:
             block |= {"id": str(block.get("id", "")), "name": str(block.get("name") or "unnamed")}
         case "tool_result":
             block["tool_use_id"] = str(block.get("tool_use_id", raw.get("id", "")))
-            block["content"] = _result_content(block.get("content"))
+            content = block.get("content")  # any other list is data, and becomes JSON
+            block["content"] = result_content(
+                content if _is_block_list(content) else as_text(content)
+            )
             if not isinstance(block.get("is_error", False), bool):
                 block["is_error"] = str(block["is_error"]).lower() not in ("false", "0", "")
     return block
 
 # %% ../../nbs/kit/plumbing/blocks.ipynb #7601660c
-_RESULT_TYPES = ("text", "image", "document", "search_result", "tool_reference", "browser_state")
+_USER_TYPES = ("text", "image", "document", "search_result")
+_RESULT_TYPES = (*_USER_TYPES, "tool_reference", "browser_state")
 
 
-def _result_content(content: Any) -> str | list[Block]:
-    if isinstance(content, list) and all(
+def _is_block_list(content: Any) -> bool:
+    return isinstance(content, list) and all(
         isinstance(item, dict) and item.get("type") in _RESULT_TYPES for item in content
-    ):
-        return _blocks(content) or as_text(None)
-    return as_text(content)
+    )
 
 
 def _blocks(content: Any) -> list[Block]:
@@ -142,7 +144,7 @@ def loose_blocks(blocks: list[Block]) -> list[Block]:
         if block["type"] == "tool_result":
             loose += _blocks("[The result of a tool call that is no longer in the conversation:]")
             loose += [
-                part if part["type"] in _RESULT_TYPES[:4] else _block(as_text(part))
+                part if part["type"] in _USER_TYPES else _block(as_text(part))
                 for part in _blocks(block["content"])
             ]
         else:
