@@ -27,30 +27,26 @@ def batches():
 BATCHES = batches()
 
 
-def run(target, notebooks, folder, **variables):
-    copy_course(folder, source=ROOT)
+@pytest.mark.parametrize("target", BATCHES)
+def test_notebooks_run(target, tmp_path):
+    copy_course(tmp_path, source=ROOT)
     # The developer's own settings must neither spend money nor change the result.
-    (folder / "settings.ini").write_text("[course]\n", encoding="utf-8")
+    (tmp_path / "settings.ini").write_text("[course]\n", encoding="utf-8")
     ignored = ("AGENTSCRATCH_", "ANTHROPIC_")
     env = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}
     nbdev_test = Path(sysconfig.get_path("scripts")) / "nbdev-test"
     done = subprocess.run(
-        [nbdev_test, folder / target, "--n-workers=0", "--do-print", "--cell-timeout=120"],
-        cwd=folder,
-        env=env | {"PYTHONUTF8": "1"} | variables,
+        [nbdev_test, tmp_path / target, "--n-workers=0", "--do-print", "--cell-timeout=120"],
+        cwd=tmp_path,
+        env=env | {"PYTHONUTF8": "1", "AGENTSCRATCH_LIVE": "false"},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
     )
     assert done.returncode == 0, done.stdout + done.stderr
     # nbdev also exits with 0 when it has skipped a notebook, or found none.
-    for name in notebooks:
-        assert f"Completed {folder / name}" in done.stdout
-
-
-@pytest.mark.parametrize("target", BATCHES)
-def test_notebooks_run(target, tmp_path):
-    run(target, BATCHES[target], tmp_path, AGENTSCRATCH_LIVE="false")
+    for name in BATCHES[target]:
+        assert f"Completed {tmp_path / name}" in done.stdout
 
 
 def test_the_lessons_were_found():
