@@ -44,4 +44,5 @@ def test_constraints_pin_every_dependency_by_name_and_version_only():
         pinned[canonicalize_name(pin.name)] = exact.version
     for group in [PROJECT["dependencies"], *PROJECT["optional-dependencies"].values()]:
         for wanted in map(Requirement, group):
-            assert pinned[canonicalize_name(wanted.name)] in wanted.specifier, wanted
+            if wanted.name != PROJECT["name"]:  # one extra may include another
+                assert pinned[canonicalize_name(wanted.name)] in wanted.specifier, wanted

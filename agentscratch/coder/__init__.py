@@ -1,0 +1,1 @@
+"""A coding agent, and the tools and plugins that it is made of."""
