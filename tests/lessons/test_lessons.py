@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -14,36 +15,6 @@ from agentscratch.sim import Simulator
 NBS = Path(__file__).parents[2] / "nbs"
 LESSONS = sorted(path.stem for path in NBS.glob("*.ipynb"))
 ANSWER = re.compile(r"<summary>Answer</summary>\s*```python\n(.*?)```", re.S)
-
-# For each answer, plausible mistakes: the text to change, what to put there, and the hint it earns.
-MISTAKES = {
-    "def chat": [
-        ("history + [question]", "[question]", "Send the earlier messages"),
-        ("[question, reply.message]", "[question]", "Record both sides"),
-    ],
-    "def dispatch": [
-        ('**block["input"]', '*block["input"].values()', "by name"),
-        ("repr(error)", "str(error)", "no text"),
-        ("repr(error)", "error", "is a string"),
-        ('result | {"content": repr', '{"content": repr', "tool_result block"),
-    ],
-    "def my_loop": [
-        ("range(max_steps)", "range(max_steps + 1)", "Give up when"),
-        ('"content": results', '"content": results[:1]', "without `tool_result` blocks"),
-        (', "is_error": True', "", "error result"),
-    ],
-    "def frugal_agent": [
-        ("spent + client.cost(Usage(input_tokens=size)) <=", "spent <=", "Look ahead"),
-        ("0, guess_tokens([history, toolbox.schemas])", "0, 0", "Look ahead"),
-        ("next_size(reply, results)", "reply.usage.total_input_tokens", "Look ahead"),
-        ("spent += client", "spent += 3 * client", "too soon"),
-    ],
-    "class Quota": [
-        ("def before_run", "def before_model", "in the whole run"),
-        ("if call.name == self.name", "if True", "Count no other tool"),
-        ("= name, allowed", '= "refund", 2', "that you were given"),
-    ],
-}
 
 RUNNER = """
 import json, sys
@@ -57,6 +28,16 @@ for source in json.load(sys.stdin):
     printed.append("".join("".join(output.get("text", "")) for output in outputs))
 print(json.dumps(printed))
 """
+
+
+def facts_of(lesson):
+    """What `cases/<lesson>.py` says of a lesson.
+
+    MISTAKES maps the start of each folded answer to plausible mistakes: the text to change, what to
+    put there, and the hint that it earns. GOES_LIVE is false if all calls stay on the simulator.
+    """
+    defaults = {"MISTAKES": {}, "HAS_EXERCISE": True, "GOES_LIVE": True}
+    return defaults | runpy.run_path(str(Path(__file__).parent / "cases" / f"{lesson}.py"))
 
 
 def cells_of(lesson):
@@ -81,21 +62,21 @@ def run(sources, folder, **variables):
 
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tmp_path):
-    sources, expected, check = [], {}, None
+    sources, expected, check, facts = [], {}, None, facts_of(lesson)
     for kind, source in cells_of(lesson):
         if kind == "code":
             sources += [source, source]
             if "with your_turn()" in source:
                 check, expected[len(sources) - 1] = source, "^Not started"
         for answer in ANSWER.findall(source):
-            (mistakes,) = [found for name, found in MISTAKES.items() if answer.startswith(name)]
+            (mistakes,) = [found for k, found in facts["MISTAKES"].items() if answer.startswith(k)]
             for right, wrong, hint in mistakes:
                 assert right in answer
                 sources += [answer.replace(right, wrong), check]
                 expected[len(sources) - 1] = f"(?s)^Not yet.*{hint}"
             sources += [answer, check]
             expected[len(sources) - 1] = "^Solved.\n$"
-    assert expected or lesson in ("index", "03b_inside")
+    assert bool(expected) == facts["HAS_EXERCISE"]
     printed = run(sources, tmp_path)
     for index, pattern in expected.items():
         assert re.search(pattern, printed[index]), (sources[index - 1], printed[index])
@@ -115,7 +96,7 @@ def test_a_lesson_runs_live_whatever_the_model_says(lesson, tmp_path):
         live = {"AGENTSCRATCH_LIVE": "1", "ANTHROPIC_BASE_URL": provider.url}
         *_, spent = run([*sources, "print(course.spent)"], tmp_path, ANTHROPIC_API_KEY="k", **live)
     assert provider.rejected == [] and float(spent) < 0.2  # well within the default cap
-    assert (float(spent) > 0) == bool(provider.requests) == (lesson != "03b_inside")
+    assert (float(spent) > 0) == bool(provider.requests) == facts_of(lesson)["GOES_LIVE"]
 
 
 @pytest.mark.parametrize("lesson", LESSONS)

@@ -1,0 +1,6 @@
+MISTAKES = {
+    "def chat": [
+        ("history + [question]", "[question]", "Send the earlier messages"),
+        ("[question, reply.message]", "[question]", "Record both sides"),
+    ],
+}

@@ -1,0 +1,2 @@
+HAS_EXERCISE = False
+GOES_LIVE = False
