@@ -6,7 +6,9 @@
 __all__ = ['app', 'main']
 
 # %% ../../nbs/kit/cli/main.ipynb #3bed0e98
+import importlib
 import io
+import pkgutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -14,6 +16,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from . import commands
 
 # %% ../../nbs/kit/cli/main.ipynb #8256fe54
 app = typer.Typer(
@@ -94,6 +97,10 @@ def _lint(
     from agentscratch.cli.lint import explain
 
     raise typer.Exit(explain(file))
+
+# %% ../../nbs/kit/cli/main.ipynb #931c4e88
+for _module in pkgutil.iter_modules(commands.__path__):
+    importlib.import_module(f"{commands.__name__}.{_module.name}").register(app)
 
 # %% ../../nbs/kit/cli/main.ipynb #285a7ea1
 def main() -> None:

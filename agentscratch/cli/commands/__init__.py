@@ -1,0 +1,1 @@
+"""Subcommands that declare their own options."""
