@@ -1,6 +1,7 @@
 """Build an LLM agent from scratch."""
 
 from ._plumbing.errors import ContextFull, ProviderError
+from ._plumbing.failures import ToolError
 from .agent import Agent, Plugin, Run, current_run
 from .client import Client, Model, Prices, Reply, Usage
 from .loop import repair
@@ -23,6 +24,7 @@ __all__ = [
     "Stop",
     "Tool",
     "ToolCall",
+    "ToolError",
     "ToolResult",
     "Usage",
     "current_run",

@@ -90,11 +90,12 @@ class Conversation:
         limits: Limits = Limits(),  # noqa: B008 (frozen, so safe to share)
         plugins: Iterable[Plugin] = (),
         history: Iterable[Any] | None = None,
+        mask_errors: bool = False,
     ) -> None:
         self._tools, self._system = Toolbox(tools), checks.check_system(system)
         self._client: Model = Client() if client is None else checks.check_model(client)
         self.plugins: Sequence[Plugin] = checks.check_agent(limits, plugins)
-        self.limits = limits
+        self.limits, self.mask_errors = limits, mask_errors
         self.history = without_thinking(repair(history or []))
         self.ledger, self.turnstile = Ledger(self.history), Turnstile()
         self.active: Run | None = None  # the run in progress, and its unfinished step
@@ -142,6 +143,10 @@ class Conversation:
         self.ledger.replace(self.history, without_thinking(repair(self.history)))
         self._client, self._system, self._tools = client, system, toolbox
         self.emit(events.Reconfigured())
+
+    def notify(self, text: str) -> None:
+        "Tell the user something that is not part of the conversation."
+        self.emit(events.Notice(text))
 
     def emit(self, event: events.Event) -> None:
         "Tell the plugins at once, and queue the event for whoever is reading the run."
@@ -191,6 +196,7 @@ class Run(Meter):
         self.scope = aio.scope_for(self)  # inside the current tool call's scope, if there is one
         parent = self.scope.parent.run if self.scope.parent else None
         self.context: Any = parent.context if parent and context is None else context
+        self.mask_errors: bool = agent.mask_errors or bool(parent and parent.mask_errors)
         self.prompt_lock: RLock = parent.prompt_lock if parent else RLock()
         super().__init__(parent, cost=self.price(Usage()))  # 0.0, or None if there is no price
 

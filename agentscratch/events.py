@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Event', 'TextDelta', 'Retry', 'ModelReplied', 'ToolStarted', 'ToolFinished', 'RunStarted', 'Rewritten',
-           'Reconfigured', 'RunFinished']
+           'Reconfigured', 'Notice', 'RunFinished']
 
 # %% ../nbs/kit/events.ipynb #a36e497f
 from dataclasses import dataclass
@@ -82,6 +82,14 @@ class Reconfigured:
 
 
 @dataclass(frozen=True)
+class Notice:
+    "A plugin or a tool has something to tell the user. The model does not see it."
+
+    text: str
+    kind: Literal["notice"] = "notice"
+
+
+@dataclass(frozen=True)
 class RunFinished:
     "The run is over and the history is complete."
 
@@ -98,5 +106,6 @@ Event = (
     | ToolFinished
     | Rewritten
     | Reconfigured
+    | Notice
     | RunFinished
 )

@@ -31,6 +31,7 @@ class Stop(StrEnum):
     INTERRUPTED = "interrupted"  # something outside the loop ended it
     CANCELLED = "cancelled"
     ERROR = "error"
+    PAUSED = "paused"  # a call is waiting for a person's decision
 
 
 @dataclass(frozen=True)

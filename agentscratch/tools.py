@@ -16,10 +16,11 @@ from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
 from ._plumbing.aio import wait_for
 from ._plumbing.blocks import result_content
+from ._plumbing.failures import ToolError, report
 from ._plumbing.results import map_text, text_length
 from ._plumbing.schemas import RawSchema, check_options
 from ._plumbing.signatures import Signature, inherited, name_of
-from ._plumbing.text import as_text, describe, plain
+from ._plumbing.text import as_text, plain
 from .client import Block, Schema
 
 # %% ../nbs/01_tools.ipynb #f539ec82
@@ -81,14 +82,17 @@ def run_checked(signature: Signature | RawSchema, arguments: dict[str, Any]) -> 
     except (Exception, SystemExit) as error:
         expected = ", ".join(signature.schema.get("properties", ())) or "no arguments"
         advice = f"The tool takes: {expected}. Correct the call and try again."
-        return ToolResult(f"Invalid arguments. {error}. {advice}", is_error=True)
+        problem = error if isinstance(error, ValueError | ToolError) else report(error)
+        return ToolResult(f"Invalid arguments. {problem}. {advice}", is_error=True)
     try:
         value = ready()
         value = wait_for(value) if inspect.isawaitable(value) else value  # an `async def` tool
         return value if isinstance(value, ToolResult) else ToolResult(as_text(value))
+    except ToolError as error:
+        return ToolResult(str(error), is_error=True)
     except (Exception, SystemExit, asyncio.CancelledError) as error:
         advice = "Check the arguments or try another way."
-        return ToolResult(f"The tool raised {describe(error)}\n{advice}", is_error=True)
+        return ToolResult(f"The tool raised {report(error)}\n{advice}", is_error=True)
 
 # %% ../nbs/01_tools.ipynb #41a94701
 class Options(TypedDict, total=False):
