@@ -17,7 +17,7 @@ NB :=
 
 HAND_WRITTEN := $(wildcard agentscratch/__*__.py agentscratch/*/__*__.py)
 
-.PHONY: learn test setup check notebook constraints
+.PHONY: learn test bench setup check notebook constraints
 
 learn: setup
 	@$(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
@@ -50,3 +50,7 @@ constraints:
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 	  --no-header --no-annotate --output-file constraints.txt $(ARGS)
+
+# Compares the library with its peers, which get an environment of their own.
+bench: setup
+	$(BIN)/python bench/run.py $(ARGS)
