@@ -14,7 +14,7 @@ from dataclasses import dataclass
 KINDS = (
     *("rate_limit", "spend_cap", "overloaded", "server_error", "reset", "delay"),
     *("stall", "cut_stream", "stream_error"),
-    *("max_tokens", "refusal", "empty", "empty_text"),
+    *("max_tokens", "refusal", "empty", "empty_text", "broken_arguments"),
 )
 
 # %% ../../nbs/kit/sim/faults.ipynb #4c57d65b

@@ -8,10 +8,11 @@ __all__ = ['DEFAULT_WINDOW', 'Simulator']
 # %% ../../nbs/kit/sim/simulator.ipynb #d12957ec
 import marshal
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any, Self, TypeVar
 
-from . import endpoint
+from . import chat_replies, chat_requests, endpoint
 from .cache import Cache
 from .drafts import Draft, draft_of
 from .endpoint import ApiError
@@ -25,6 +26,7 @@ from .turns import Json, setting
 from .view import View, view_of
 
 DEFAULT_WINDOW = 1_000_000
+_CHAT = "/v1/chat/completions"
 _P = TypeVar("_P", bound=Policy)
 
 # %% ../../nbs/kit/sim/simulator.ipynb #993eeca9
@@ -58,7 +60,7 @@ def _first_reply(policies: list[Policy], view: View) -> Say:
 
 # %% ../../nbs/kit/sim/simulator.ipynb #3a737e91
 class Simulator:
-    """A Messages API server on loopback, whose replies come from scripts and policies.
+    """A Messages and chat completions server on loopback, run by scripts and policies.
 
     `window` replaces the model's context window, `thinking` adds a signed thinking block to every
     reply, and `record=False` keeps `requests` and `rejected` empty.
@@ -80,6 +82,7 @@ class Simulator:
         self._routes: dict[str, Callable[[object], Response]] = {
             "/v1/messages": self._messages,
             "/v1/messages/count_tokens": self._count_tokens,
+            _CHAT: self._chat,
         }
         self.reset()
 
@@ -116,13 +119,26 @@ class Simulator:
 
     @property
     def requests(self) -> list[Any]:
-        "The bodies sent to /v1/messages, rejected ones too. They share parts, so do not edit them."
+        "The bodies sent for a reply, rejected ones too. They share parts, so do not edit them."
         return self._log.requests
 
     @property
     def rejected(self) -> list[str]:
         "The message of each 400 that was sent for a faulty request."
         return self._log.rejected
+
+    @property
+    def quirks(self) -> frozenset[str]:
+        "The habits of other servers that this one imitates. Assign a set of names."
+        return self._quirks
+
+    @quirks.setter
+    def quirks(self, names: Iterable[str]) -> None:
+        chosen = frozenset([names] if isinstance(names, str) else names)
+        if unknown := sorted(chosen - set(chat_replies.QUIRKS)):
+            known = ", ".join(chat_replies.QUIRKS)
+            raise ValueError(f"There is no quirk {unknown[0]!r}. Choose from: {known}.")
+        self._quirks = chosen
 
     def script(self, prompt: str, *replies: Reply) -> None:
         "Give `replies` in turn whenever the latest prompt contains `prompt`, in any case."
@@ -150,10 +166,11 @@ class Simulator:
         self._faults.clear()
 
     def reset(self) -> None:
-        "Forget scripts, policies, faults, logs and the cache."
+        "Forget scripts, policies, faults, quirks, logs and the cache."
         with self._lock:
             self._scripts: dict[str, Policy] = {}
             self._policies: list[Policy] = []
+            self._quirks = frozenset()
             self._faults, self._log, self._cache = Faults(), _Log(), Cache()
 
     def _respond(self, request: Request) -> Response:
@@ -162,7 +179,8 @@ class Simulator:
             if request.method != "POST" or request.path not in self._routes:
                 served = " and ".join(f"POST {path}" for path in self._routes)
                 raise ApiError(404, f"Not found. This simulator serves {served}.")
-            _authenticate(request.headers)
+            if "no_key" not in self.quirks:
+                _authenticate(request.headers)
             body = endpoint.parse(request.body)
             return self._routes[request.path](body)
         except RecursionError:
@@ -172,6 +190,8 @@ class Simulator:
         declined_thread = error.details is not None  # no mistake: the SDK goes on without one
         if error.status == 400 and self._record and not declined_thread:
             self.rejected.append(error.message)
+        if request.path == _CHAT:
+            return chat_replies.error_response(error, body, self.quirks)
         return endpoint.error_response(error, body)
 
     def _count_tokens(self, body: object) -> Response:
@@ -182,16 +202,37 @@ class Simulator:
         if self._record:
             self._log.add(body)
         request = endpoint.validate(body, "model", "max_tokens")
-        window = self.window
-        if window is None:
-            window = profile_of(request["model"]).window or DEFAULT_WINDOW
-        prefix = endpoint.admit(request, window)
+        deliver = partial(endpoint.deliver, request=request)
+        return self._answer(request, deliver, streamed=bool(request.get("stream")))
+
+    def _chat(self, body: object) -> Response:
+        if self._record:
+            self._log.add(body)
+        chat = chat_requests.validate(body, self.quirks)
+        request = chat_requests.reworded(chat, self._window(chat))
+        deliver = partial(chat_replies.deliver, chat=chat, quirks=self.quirks)
+        return self._answer(request, deliver, streamed=bool(chat.get("stream")))
+
+    def _window(self, request: Json) -> int:
+        if self.window is not None:
+            return self.window
+        return profile_of(request["model"]).window or DEFAULT_WINDOW
+
+    def _answer(self, request: Json, deliver: Callable[..., Response], streamed: bool) -> Response:
+        window = self._window(request)
+        prefix = endpoint.admit(request, window, self.quirks)
         fault = self._faults.take()
         if fault.kind == "reset":
             return Response(None)
-        endpoint.raise_outage(fault, streamed=bool(request.get("stream")))
-        draft = self._draft(request)
-        return endpoint.reply(request, prefix, draft, fault=fault, window=window, cache=self._cache)
+        endpoint.raise_outage(fault, streamed=streamed)
+        message, partial_json = endpoint.compose(
+            request, prefix, self._draft(request), fault=fault, window=window, cache=self._cache
+        )
+        if "no_cache_writes" in self.quirks:
+            usage = message["usage"]
+            usage["input_tokens"] += usage.pop("cache_creation_input_tokens")
+            del usage["cache_creation"]
+        return deliver(message, partial_json, fault=fault)
 
     def _draft(self, request: Json) -> Draft:
         with self._lock:
