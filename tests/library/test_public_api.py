@@ -20,14 +20,16 @@ ROOT = Path(__file__).parents[2]
 API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 NAMES = {
     "agentscratch": "Agent Client ContextFull Limits Model Plugin Prices ProviderError Reply Result"
-    " Run Stop Tool ToolCall ToolResult Usage current_run repair tool",
-    "agentscratch.events": "Event ModelReplied Reconfigured Retry Rewritten RunFinished RunStarted"
-    " TextDelta ToolFinished ToolStarted",
+    " Run Stop Tool ToolCall ToolError ToolResult Usage current_run repair tool",
+    "agentscratch.events": "Event ModelReplied Notice Reconfigured Retry Rewritten RunFinished"
+    " RunStarted TextDelta ToolFinished ToolStarted",
     "agentscratch.sim": "Problem Simulator View call lint say",
     "agentscratch.course": "Course SettingsError Workshop expect_error start your_turn",
 }
 SIGNATURES = [
-    "Agent(client=None, *, tools=(), system=None, limits=Limits(), plugins=(), history=None)",
+    "Agent(client=None, *, tools=(), system=None, limits=Limits(), plugins=(), history=None,"
+    " mask_errors=False)",
+    "Agent.notify(text)",
     "Agent.run(prompt=None, *, context=None)",
     "Agent.stream(prompt=None, *, context=None)",
     "Agent.arun(prompt=None, *, context=None)",
@@ -110,7 +112,9 @@ def test_members(client):
 
 def test_stops_and_events():
     stops = "done max_steps token_budget cost_budget deadline repeated_call max_tokens refusal"
-    assert list(Stop) == f"{stops} context_full no_answer interrupted cancelled error".split()
+    assert (
+        list(Stop) == f"{stops} context_full no_answer interrupted cancelled error paused".split()
+    )
     assert all(f"`{stop}`" in API for stop in Stop)
     for event in typing.get_args(events.Event):
         fields = ", ".join(f"`{field.name}`" for field in dataclasses.fields(event)[:-1])

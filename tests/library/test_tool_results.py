@@ -55,7 +55,9 @@ class Unprintable(Exception):
 
 @pytest.mark.parametrize("style", ["plain", "timed", "async"])
 @pytest.mark.parametrize("error", [ValueError(), SystemExit(2), OSError("\udce9"), Unprintable()])
-def test_an_exception_is_a_result(outcome, error, style):
+def test_an_exception_is_a_result(outcome, error, style, caplog):
+    caplog.set_level("CRITICAL", "agentscratch")  # xdist cannot carry a surrogate in a report
+
     def fail():
         raise error
 
