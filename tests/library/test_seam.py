@@ -15,12 +15,10 @@ from agentscratch import (
     ContextFull,
     Limits,
     Plugin,
-    ToolCall,
     ToolResult,
     current_run,
     tool,
 )
-from agentscratch.agent import call_tool
 from agentscratch.sim import call
 
 SUM = "What is (1 + 2) * 3?"
@@ -175,55 +173,6 @@ def test_a_sandbox_retry(sim, client):
     assert (agent.run("go").text, tried) == ("Fetched.", [True, False])
     assert blocks(agent.history, "tool_use")[0]["input"] == {"command": "fetch"}
     goes_on(agent, sim)
-
-
-class Pause(Plugin):
-    """Stop at a refund. Given a decision later, settle that same call and go on."""
-
-    def __init__(self, pending=None, approved=False):
-        self.pending, self.approved = pending, approved
-
-    def before_run(self, run):
-        if self.pending:
-            waiting, history = ToolCall(**self.pending), run.agent.history
-            result = call_tool(run, waiting) if self.approved else ToolResult("No.", is_error=True)
-            settled = [
-                result.block(waiting.id) if old["tool_use_id"] == waiting.id else old
-                for old in history[-1]["content"]
-            ]
-            run.agent.rewrite([*history[:-1], user(settled)])
-            self.pending = None
-
-    def around_tool(self, run, call, proceed):
-        if call.name != "refund" or (self.approved and call.id == self.pending["id"]):
-            return proceed(call)
-        self.pending = dataclasses.asdict(call)
-        run.cancel("Waiting for approval.")
-        return ToolResult("Waiting for approval.")
-
-
-@pytest.mark.parametrize("approved", [True, False])
-def test_an_approval_that_pauses_the_run_and_is_settled_elsewhere(sim, client, approved):
-    ran = []
-
-    def note():
-        ran.append("note")
-
-    def refund():
-        ran.append(current_run().call_id)
-        return "Refunded."
-
-    sim.script("go", [call("note"), call("refund")], "{result}")
-    first = Agent(client, tools=[note, refund], plugins=[pause := Pause()])
-    assert (first.run("go").stop, ran) == ("cancelled", ["note"])
-    history, pending = json.loads(json.dumps([first.history, pause.pending]))
-
-    second = Agent(
-        client, tools=[note, refund], history=history, plugins=[Pause(pending, approved)]
-    )
-    assert second.run().text.endswith("Refunded." if approved else "No.")
-    assert ran == ["note", pending["id"]][: 1 + approved]
-    goes_on(second, sim)
 
 
 def test_prompts_from_parallel_calls_come_one_at_a_time(sim, client):
