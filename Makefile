@@ -23,7 +23,7 @@ learn: setup
 	@$(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
 
 test: setup
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
 
 setup:
 	@command -v "$(PYTHON)" >/dev/null || { \
