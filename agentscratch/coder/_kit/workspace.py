@@ -66,6 +66,7 @@ class Workspace:
         self.before_change: list[Callable[[Path], None]] = []
         self.after_change: list[Callable[[Path], None]] = []
         self.readings, self.lock = Readings(), threading.RLock()  # one change at a time
+        self.dry_run = False  # if set, the tools return their diffs and write nothing
 
     def resolve(self, path: str | os.PathLike[str]) -> Path:
         "Where `path` really leads, whether or not it exists. Raises ValueError if nowhere."
