@@ -1,6 +1,7 @@
 """Every notebook runs from top to bottom through nbdev, in a fresh working folder."""
 
 import os
+import shutil
 import subprocess
 import sysconfig
 from pathlib import Path
@@ -14,12 +15,12 @@ NBS = ROOT / "nbs"
 
 
 def batches():
-    """A lesson gets a process to itself. A folder of kit notebooks shares one, to save time."""
+    """A lesson gets a process to itself. Any other folder shares one, to save time."""
     found = {}
     for path in sorted(NBS.rglob("*.ipynb")):
         name = path.relative_to(NBS)
         if not any(part.startswith((".", "_")) for part in name.parts):
-            target = name.parent if name.parts[0] == "kit" else name
+            target = name.parent if len(name.parts) > 1 else name
             found.setdefault(target.as_posix(), []).append(name)
     return found
 
@@ -27,13 +28,12 @@ def batches():
 BATCHES = batches()
 
 
-@pytest.mark.parametrize("target", BATCHES)
-def test_notebooks_run(target, tmp_path):
-    copy_course(tmp_path, source=ROOT)
+def run(target, tmp_path):
     # The developer's own settings must neither spend money nor change the result.
     (tmp_path / "settings.ini").write_text("[course]\n", encoding="utf-8")
     ignored = ("AGENTSCRATCH_", "ANTHROPIC_")
     env = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}
+    env |= dict.fromkeys(("HOME", "XDG_DATA_HOME"), str(tmp_path / ".home"))
     nbdev_test = Path(sysconfig.get_path("scripts")) / "nbdev-test"
     done = subprocess.run(
         [nbdev_test, tmp_path / target, "--n-workers=0", "--do-print", "--cell-timeout=120"],
@@ -49,5 +49,19 @@ def test_notebooks_run(target, tmp_path):
         assert f"Completed {tmp_path / name}" in done.stdout
 
 
+@pytest.mark.parametrize("target", BATCHES)
+def test_notebooks_run(target, tmp_path):
+    copy_course(tmp_path, source=ROOT)
+    for name in BATCHES[target]:  # the sources, where a learner gets something else
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(NBS / name, tmp_path / name)
+    run(target, tmp_path)
+
+
+def test_practice_notebooks_run_unsolved(tmp_path):
+    copy_course(tmp_path, source=ROOT)
+    run("drills", tmp_path)
+
+
 def test_the_lessons_were_found():
-    assert {"index.ipynb", "00_client.ipynb", "kit/course"} <= BATCHES.keys()
+    assert {"index.ipynb", "00_client.ipynb", "kit/course", "drills"} <= BATCHES.keys()

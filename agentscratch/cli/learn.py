@@ -19,9 +19,12 @@ from ..course.folder import STATE, Copied, FolderError, copy_course
 
 # %% ../../nbs/kit/cli/learn.ipynb #4cbc950d
 def _listed(names: list[str]) -> str:
-    lessons = [name for name in names if not name.startswith("kit/")]
-    backstage = len(names) - len(lessons)
-    return ", ".join(lessons + ([f"{backstage} under kit/"] if backstage else []))
+    for folder, most in (("drills/", 3), ("kit/", 0)):
+        inside = [name for name in names if name.startswith(folder)]
+        if len(inside) > most:
+            names = [name for name in names if name not in inside]
+            names.append(f"{len(inside)} under {folder}")
+    return ", ".join(names)
 
 
 def _report(folder: Path, copied: Copied) -> str:

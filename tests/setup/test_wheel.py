@@ -37,7 +37,9 @@ def test_learn_copies_every_notebook(installed, tmp_path):
     assert (copy / "settings.ini").read_bytes() == (ROOT / "settings.ini").read_bytes()
     for path in (ROOT / "nbs").rglob("*.ipynb"):
         name = path.relative_to(ROOT / "nbs")
-        if not any(part.startswith((".", "_")) for part in name.parts):
+        if name.parent == Path("drills"):
+            assert b"drill.check(" in (copy / name).read_bytes()
+        elif not any(part.startswith((".", "_")) for part in name.parts):
             assert (copy / name).read_bytes() == path.read_bytes()
 
 

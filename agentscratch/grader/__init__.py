@@ -1,0 +1,33 @@
+"""The drills' grader. `practice` is public. The other names are for the course's own drills."""
+
+from agentscratch.grader.fakes import (
+    MODEL,
+    FakeClock,
+    FakeModel,
+    accepted,
+    blocks,
+    real_client,
+    record,
+    results,
+    text_of,
+    wire,
+)
+from agentscratch.grader.session import practice
+from agentscratch.grader.trial import Trial
+from agentscratch.grader.worker import try_out
+
+__all__ = [
+    "MODEL",
+    "FakeClock",
+    "FakeModel",
+    "Trial",
+    "accepted",
+    "blocks",
+    "practice",
+    "real_client",
+    "record",
+    "results",
+    "text_of",
+    "try_out",
+    "wire",
+]

@@ -1,0 +1,81 @@
+"""Each drill tells right from wrong. Run one with `-k tool_loop`; see docs/writing-a-drill.md."""
+
+import ast
+import runpy
+from pathlib import Path
+
+import pytest
+
+from agentscratch.grader.catalog import drill_paths, find
+from agentscratch.grader.handouts import as_notebook, as_script
+from agentscratch.grader.submission import from_file, from_text
+from agentscratch.grader.trial import rule_of
+from agentscratch.grader.worker import grade
+
+ANSWERS = Path(__file__).parent / "answers"
+SEEDS = (1, 2, 3)
+
+
+@pytest.fixture(params=[path.stem for path in drill_paths().values()])
+def drill(request):
+    return find(request.param)
+
+
+def facts_of(drill):
+    return runpy.run_path(str(ANSWERS / f"{drill.stem}.py"))
+
+
+def verdicts(drill, code):
+    for seed in SEEDS:
+        yield (verdict := grade(code, drill.cases, names=drill.names, seed=seed))
+        if "still running" in verdict.actual:  # waiting for a hang once is enough
+            break
+
+
+def says(verdict, message):
+    return not verdict.passed and message in f"{verdict.rule}\n{verdict.expected}\n{verdict.actual}"
+
+
+def test_the_drill_is_complete(drill):
+    assert len(drill.cases) >= 3 and all(rule_of(case).endswith(".") for case in drill.cases)
+    assert drill.follow_ups.count("?") >= 2 and len(facts_of(drill)["MISTAKES"]) >= 3
+    assert "#|" not in drill.task.code + drill.solution.code
+    ast.parse(as_script(drill))
+    for secret in (*drill.hints, drill.solution.code):
+        assert secret[-60:] not in as_notebook(drill) + as_script(drill)
+
+
+def test_the_stub_fails(drill):
+    """A blank stub is called so. A starter to repair earns the message in `STUB`."""
+    message = facts_of(drill).get("STUB")
+    for verdict in verdicts(drill, from_text(as_script(drill))):
+        assert says(verdict, message) if message else verdict.blank, f"\n{verdict}"
+
+
+def test_two_solutions_pass(drill):
+    for code in (from_text(drill.solution.code), from_file(ANSWERS / f"{drill.stem}.py")):
+        for verdict in verdicts(drill, code):
+            assert verdict.passed, f"{list(code.sources)}, seed {verdict.seed}\n{verdict}"
+
+
+def test_each_mistake_earns_its_message(drill):
+    faults = []
+    for name, (edits, message) in facts_of(drill)["MISTAKES"].items():
+        code = drill.solution.code
+        for old, new in edits.items():
+            assert not old or code.count(old) == 1, (
+                f"{name}: {old!r} occurs {code.count(old)} times"
+            )
+            code = code.replace(old, new) if old else f"{code}\n{new}"
+        for verdict in verdicts(drill, from_text(code)):
+            if not says(verdict, message):
+                faults.append(f"{name!r} should earn {message!r}. Seed {verdict.seed}:\n{verdict}")
+                break
+    if faults:
+        pytest.fail("\n\n".join(faults), pytrace=False)
+
+
+def test_every_answer_has_its_drill():
+    stems = {path.stem for path in drill_paths().values()}
+    assert {"safe_calculator", "tool_loop", "stock_research"} <= stems
+    assert stems == {path.stem for path in ANSWERS.glob("*.py")}
