@@ -133,7 +133,7 @@ def to_chat(request: Json) -> Json:
     for message in request["messages"]:
         is_reply = message["role"] == "assistant"
         messages += [from_assistant(message)] if is_reply else from_user(message)
-    chat = {
+    chat: Json = {
         name: request[name] for name in ("model", "max_tokens", "temperature") if name in request
     }
     if request.get("tools"):
@@ -163,6 +163,8 @@ def from_chat(chunks: Iterable[Json], request: Json) -> Iterator[Json]:
     used = {block["id"] for old in request["messages"] for block in blocks_of(old, "tool_use")}
     blocks = [tool_use(call, used) for call in calls]
     reason = stop_reason(finish, blocks)
+    if finish == "length" and usage and usage["output_tokens"] < request["max_tokens"] / 2:
+        reason = "model_context_window_exceeded"
     yield from writer.blocks(reasoning.take(calls) + blocks)
     yield from writer.finish("refusal" if refused else reason, usage)
 

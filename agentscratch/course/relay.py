@@ -14,11 +14,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import httpx2
 
 from .meter import Meter, has_price
+
+if TYPE_CHECKING:
+    from agentscratch.course.bridge import Bridge
 
 # %% ../../nbs/kit/course/relay.ipynb #770a249a
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Upstream:
     key: str = field(repr=False)
     max_cost: float | None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    bridge: "Bridge | None" = field(default=None, repr=False)
 
 # %% ../../nbs/kit/course/relay.ipynb #dead7406
 class _Refusal(Exception):
@@ -114,8 +118,13 @@ class _Handler(BaseHTTPRequestHandler):
         incoming = {name.lower(): value for name, value in self.headers.items()}
         headers = _outgoing(incoming, self.server.key, upstream)
         if upstream.max_cost is not None and not _is_free(self.command, path):
-            request = _priced_request(self.command, path, body)
+            request = None if upstream.bridge else _priced_request(self.command, path, body)
             _check_cap(self.server.spent, upstream.max_cost)
+        if upstream.bridge:
+            self._pass_on(
+                upstream.bridge.answer(self.command, path, body, self.server.charge), None
+            )
+            return
         url = upstream.url.rstrip("/") + self.path
         try:
             with self.server.http.stream(self.command, url, headers=headers, content=body) as reply:

@@ -10,13 +10,14 @@ import os
 import urllib.request
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 
 from .._plumbing.transport import is_usable_key, is_usable_url
 from .settings import Settings, SettingsError, load_settings
 from ..sim import Simulator
 
 if TYPE_CHECKING:
-    from agentscratch.course.relay import Relay
+    from agentscratch.course.relay import Relay, Upstream
 
 # %% ../../nbs/kit/course/session.ipynb #9be465d7
 _SIMULATOR_KEY = "simulator-key"
@@ -44,6 +45,7 @@ _CREDENTIALS = (
     "ANTHROPIC_FEDERATION_RULE_ID",
     "ANTHROPIC_IDENTITY_TOKEN",
     "ANTHROPIC_IDENTITY_TOKEN_FILE",
+    "AGENTSCRATCH_API_KEY",  # for an endpoint in the settings
 )
 
 
@@ -88,10 +90,10 @@ def _real_url() -> str:
         raise SettingsError("ANTHROPIC_BASE_URL must be unset, or an http:// or https:// address.")
     return url
 
-# %% ../../nbs/kit/course/session.ipynb #5b6586fd
-def _open_relay(model: str, max_cost: float) -> "Relay":
+# %% ../../nbs/kit/course/session.ipynb #4ce55f0f
+def _anthropic(model: str, max_cost: float) -> "Upstream":
     from agentscratch.course.meter import has_price
-    from agentscratch.course.relay import Relay, Upstream, unpriced_message
+    from agentscratch.course.relay import Upstream, unpriced_message
 
     lines = _process.taken.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
     pairs = (line.split(":", 1) for line in lines if ":" in line)
@@ -99,6 +101,34 @@ def _open_relay(model: str, max_cost: float) -> "Relay":
     upstream = Upstream(_real_url(), _real_key(), max_cost, headers)
     if not has_price(model):
         raise SettingsError(unpriced_message(model))
+    return upstream
+
+# %% ../../nbs/kit/course/session.ipynb #4c27d8ac
+def _endpoint(settings: Settings) -> "Upstream":
+    from agentscratch.client import Usage
+    from agentscratch.course.bridge import Bridge
+    from agentscratch.course.relay import Upstream
+
+    if not settings.model:
+        raise SettingsError("endpoint is set, so model must be too: the name that it has there.")
+    key = _process.taken.get("AGENTSCRATCH_API_KEY")
+    try:
+        bridge = Bridge(settings.endpoint, key, settings.model, settings.prices)
+    except ValueError:
+        raise SettingsError("Set AGENTSCRATCH_API_KEY to a valid key for the endpoint.") from None
+    price = bridge.cost(Usage(input_tokens=1000, output_tokens=1000))
+    if price is None:
+        raise SettingsError(
+            f"No price is known for {settings.model!r} at this endpoint, so the spending cap could "
+            "not count it. In settings.ini, give the dollars per million input and output tokens, "
+            "as in `prices = 0.15, 0.60`, or write `prices = free`."
+        )
+    return Upstream(settings.endpoint, "", settings.max_cost if price else None, bridge=bridge)
+
+# %% ../../nbs/kit/course/session.ipynb #5b6586fd
+def _open_relay(upstream: "Upstream") -> "Relay":
+    from agentscratch.course.relay import Relay
+
     _process.relay = _process.relay or Relay(upstream)
     _process.relay.upstream = upstream
     return _process.relay
@@ -134,10 +164,15 @@ def _announce(course: Course, settings: Settings) -> None:
     if not course.live:
         print("Using the simulator. It is not a language model, and it costs nothing.")
         return
-    print(
-        f"Live: using {course.model}. Calls stop once this kernel has spent "
-        f"${settings.max_cost:g} (${course.spent:.2f} so far)."
-    )
+    money = f"${settings.max_cost:g} (${course.spent:.2f} so far)"
+    cap = f"Calls stop once this kernel has spent {money}."
+    if not settings.endpoint:
+        print(f"Live: using {course.model}. {cap}")
+    else:
+        free = _process.relay and _process.relay.upstream.max_cost is None
+        host = urlsplit(settings.endpoint).hostname
+        print(f"Live: using {settings.model} at {host}. {'It counts as free.' if free else cap}")
+        print(f"The lessons call it {course.model}, and show costs at that model's prices.")
     if _process.live is False:
         print("Clients made earlier may still use the simulator: run their cells again.")
 
@@ -150,9 +185,12 @@ def start() -> Course:
     _take_credentials()
     sim = _use_simulator()
     settings = load_settings()
-    model, url, key = settings.model or DEFAULT_MODEL, sim.url, _SIMULATOR_KEY
+    model = DEFAULT_MODEL if settings.endpoint else settings.model or DEFAULT_MODEL
+    url, key = sim.url, _SIMULATOR_KEY
     if settings.live:
-        relay = _open_relay(model, settings.max_cost)
+        relay = _open_relay(
+            _endpoint(settings) if settings.endpoint else _anthropic(model, settings.max_cost)
+        )
         url, key = relay.url, relay.key
         _point_clients_at(url, key)
     course = Course(settings.live, model, url, key, sim)

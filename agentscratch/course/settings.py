@@ -15,6 +15,9 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
+
+from .._plumbing.transport import is_usable_url
 
 # %% ../../nbs/kit/course/settings.ipynb #a1c2046a
 FORMAT = 1
@@ -27,6 +30,8 @@ class Settings:
     live: bool = False
     model: str = ""
     max_cost: float = 1.0
+    endpoint: str = ""
+    prices: tuple[float, float] | None = None
 
 
 class SettingsError(ValueError):
@@ -40,7 +45,7 @@ def _switch(text: str) -> bool:
 
 
 def _model(text: str) -> str:
-    if not re.fullmatch(r"[\w.:@/-]+", text, re.ASCII):
+    if not re.fullmatch(r"[\w.:@/+~-]+", text, re.ASCII):
         raise ValueError("a model's id, without spaces, or nothing for the default")
     return text
 
@@ -50,8 +55,31 @@ def _dollars(text: str) -> float:
         raise ValueError("an amount in dollars, such as 2 or 0.50")
     return float(text.removeprefix("$"))
 
+
+def _endpoint(text: str) -> str:
+    if not is_usable_url(text) or re.search(r"[\s?#]", text) or urlsplit(text).username:
+        raise ValueError("a plain address, such as http://localhost:11434/v1")
+    return text
+
+
+def _prices(text: str) -> tuple[float, float]:
+    try:  # the space tells two prices from a decimal comma
+        first, second = (
+            ("0", "0") if text.lower() in ("free", "0") else re.split(r"\s*[,/]?\s+", text)
+        )
+        return _dollars(first), _dollars(second)
+    except ValueError:
+        expected = "free, or dollars per million input and output tokens, such as 0.15, 0.60"
+        raise ValueError(f"{expected} (with the space)") from None
+
 # %% ../../nbs/kit/course/settings.ipynb #1c7b1d0a
-_PARSERS: dict[str, Callable[[str], Any]] = {"live": _switch, "model": _model, "max_cost": _dollars}
+_PARSERS: dict[str, Callable[[str], Any]] = {
+    "live": _switch,
+    "model": _model,
+    "max_cost": _dollars,
+    "endpoint": _endpoint,
+    "prices": _prices,
+}
 
 
 def _parse(key: str, text: str, where: str) -> dict[str, Any]:

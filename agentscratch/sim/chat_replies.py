@@ -123,6 +123,9 @@ def deliver(
 ) -> Response:
     "The response that carries `message` to whoever sent the request `chat`."
     choice = _choice(message, _calls(message, partial_json, fault, quirks), quirks)
+    if fault.kind == "max_tokens":  # this format has only the count to tell it from a full window
+        limit = chat.get("max_completion_tokens") or chat.get("max_tokens")
+        message["usage"]["output_tokens"] = limit or message["usage"]["output_tokens"]
     usage = {} if "no_usage" in quirks else {"usage": _usage(message["usage"])}
     head = {"id": f"chatcmpl-{endpoint.serial(chat)}", "object": "chat.completion", "created": 0}
     head |= {"model": chat["model"]}
