@@ -38,8 +38,6 @@ SECRET_PATTERNS = (
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
-    if isinstance(patterns, str):  # each letter would be a pattern
-        raise TypeError(f"Give a list of patterns, such as [{patterns!r}].")
     return any(fnmatchcase(name.upper(), pattern.upper()) for pattern in patterns)
 
 
@@ -50,7 +48,9 @@ def clean_env(
     extra: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
     "The environment for a command: ours, without the secrets, and set up to need nobody."
-    secrets, wanted = (p if isinstance(p, str) else list(p) for p in (secret_patterns, keep))
+    if isinstance(secret_patterns, str) or isinstance(keep, str):  # a pattern for each letter
+        raise TypeError('secret_patterns and keep must be lists, such as ["*KEY*"].')
+    secrets, wanted = list(secret_patterns), list(keep)
     kept = {
         name: value
         for name, value in os.environ.items()
@@ -105,7 +105,7 @@ def shell_tool(
         """
         if not command.strip() or not timeout > 0:
             raise ToolError("Give a command, and a timeout above 0 seconds.")
-        if not (where := workspace.resolve(cwd)).is_dir():
+        if not (where := workspace.locate(cwd)).is_dir():
             raise ToolError(f"cwd must be a folder, and {cwd} is not one.")
         seconds = min(timeout, MAX_SECONDS)
         done = run_process(argv_for(command), cwd=where, env=env, timeout=seconds)
