@@ -44,8 +44,9 @@ class _Run:
             raise OSError(f"{key} is offline") if key else ValueError()
 
         t, tools = self.t, {each.__name__: each for each in (lookup, add, stock, crash)}
+        schemas = t.alias(_schemas(), "schemas")
         with real_client(t, self.model) as client:
-            arguments = (client, MODEL, tools, _schemas(), self.prompt)
+            arguments = (client, MODEL, t.alias(tools, "tools"), schemas, self.prompt)
             if raises:
                 return t.raises(raises, t.code.run_loop, *arguments, **options)
             return t.call(t.code.run_loop, *arguments, **options)

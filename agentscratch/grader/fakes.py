@@ -9,7 +9,6 @@ __all__ = ['MODEL', 'RUNAWAY', 'Record', 'record', 'wire', 'blocks', 'text_of', 
 # %% ../../nbs/kit/grader/fakes.ipynb #5deae3d3
 import copy
 import dataclasses
-import gc
 import json
 import threading
 from collections.abc import Collection, Iterator, Mapping
@@ -174,28 +173,18 @@ class FakeModel:
         }
 
 # %% ../../nbs/kit/grader/fakes.ipynb #04c16875
-def _import_sdk(t: Trial) -> Any:
-    t.limit(SETUP_SECONDS)
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        import anthropic
-    finally:
-        if collecting:
-            gc.enable()
-    return anthropic
-
-
 @contextmanager
 def real_client(t: Trial, model: FakeModel) -> Iterator[Any]:
     "An `anthropic.Anthropic` aimed at a simulator that thinks, then says what `model` says."
+    t.limit(SETUP_SECONDS)
+    import anthropic as sdk
+
     from agentscratch.sim import Simulator, say
 
     def answer(view: View) -> Any:
         reply = model.create(**view.request)
         return say(*reply["content"], stop_reason=reply["stop_reason"])
 
-    sdk = _import_sdk(t)
     http = sdk.DefaultHttpxClient(trust_env=False, verify=False)  # plain HTTP, on loopback
     with Simulator(thinking=True) as sim, http:
         sim.policy(answer)

@@ -114,7 +114,6 @@ def _run(job: Job, tell: Callable[..., None]) -> None:
         trial = None
         try:
             trial = job.trial(case, job.submission.load(), tell)
-            gc.freeze()  # spares the collector from walking the imports again
             tell(case=name_of(case), rule=trial.rule, seconds=SECONDS)
             case(trial)
             if trial.failure:
@@ -137,6 +136,9 @@ def _prepare() -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     vars(builtins).update(input=_no_input, display=print)
+    gc.set_threshold(200_000)  # importing the SDK makes many objects, and no garbage
+    # jsonschema would spend seconds importing this, if Jupyter brought it, to check IRI formats.
+    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
     if sys.platform == "linux":
         import resource
 

@@ -9,6 +9,7 @@ __all__ = ['DrillError', 'Submission', 'from_text', 'from_file', 'from_objects']
 import codecs
 import io
 import linecache
+import marshal
 import pickle
 import sys
 import threading
@@ -91,6 +92,7 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, CodeType):
             self.sources[value.co_filename] = "".join(linecache.getlines(value.co_filename))
+            return marshal.loads, (marshal.dumps(value),)  # cloudpickle would drop the file name
         if type(value) in _FRESH:
             return _FRESH[type(value)], ()
         if type(value) is ThreadPoolExecutor:

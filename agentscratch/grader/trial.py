@@ -14,12 +14,13 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn, TypeAlias, TypeVar
 
 from .verdict import clip, shown
 
 SECONDS = 5.0  # for one case, unless it asks for another limit
 SETUP_SECONDS = 120.0  # for the grader's own imports, which are not the learner's fault
+_T = TypeVar("_T")
 
 # %% ../../nbs/kit/grader/trial.ipynb #d8a1feef
 class Failure(BaseException):
@@ -49,9 +50,7 @@ def _finished(value: Any) -> Any:
         return pool.submit(asyncio.run, value).result()
 
 
-def _call_text(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
-    parts = [shown(each, 600) for each in args]
-    parts += [f"{name}={shown(each, 600)}" for name, each in kwargs.items()]
+def _call_text(function: Any, parts: list[str]) -> str:
     name, line = getattr(function, "__name__", type(function).__name__), ", ".join(parts)
     if len(line) > 80 and len(parts) > 1:
         line = "".join(f"\n{part}," for part in parts).replace("\n", "\n    ") + "\n"
@@ -69,6 +68,7 @@ class Trial:
         self._scratch, self._tell = scratch, tell
         self._notes: list[str] = []
         self._words: set[str] = set()
+        self._aliases: list[tuple[object, str]] = []
         self._call = ""
 
     def word(self) -> str:
@@ -97,12 +97,21 @@ class Trial:
         self._notes.append(text)
         self._announce()
 
+    def alias(self, value: _T, name: str) -> _T:
+        "Give back `value`, and show it as `name` in calls: for an argument that is only noise."
+        self._aliases.append((value, name))
+        return value
+
+    def _shown(self, value: object) -> str:
+        return next((name for each, name in self._aliases if each is value), "") or shown(value)
+
     def _announce(self) -> None:
         self._tell(given=f"{self._call}\n{clip(chr(10).join(self._notes), 2500)}".strip())
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         "Call the learner's function, plain or async, so that a failure can show the call."
-        self._call = _call_text(function, args, kwargs)
+        parts = [*map(self._shown, args), *(f"{k}={self._shown(v)}" for k, v in kwargs.items())]
+        self._call = _call_text(function, parts)
         self._announce()
         return _finished(function(*args, **kwargs))
 

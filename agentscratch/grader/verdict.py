@@ -30,6 +30,7 @@ def shown(value: object, size: int = 1500) -> str:
     except Exception:
         text = f"<{type(value).__name__} that cannot be shown>"
     text = re.sub(r"<function (?:[\w.<>]+\.)?([\w<>]+) at 0x\w+>", r"\1", text[:1_000_000])
+    text = re.sub(r"<(?:[\w.<>]+\.)?_?(\w+) object at 0x\w+>", r"<\1>", text)
     return clip(re.sub(r" at 0x[0-9a-fA-F]+>", ">", text), size)
 
 # %% ../../nbs/kit/grader/verdict.ipynb #3bf6251d

@@ -1,6 +1,7 @@
 """The drills as a candidate meets them: commands, notebooks and saved progress."""
 
 import json
+import linecache
 import shlex
 import shutil
 import subprocess
@@ -84,6 +85,14 @@ def test_notebook_functions_bring_their_globals(capsys):
         assert drill.verdict.passed
     exec("rows = (n for n in [1])\ndef mine(text): return rows\ndrill.check(mine)", cell)
     assert drill.verdict is None and "cannot be copied" in capsys.readouterr().out
+
+
+def test_a_traceback_shows_the_line_of_the_cell(monkeypatch):
+    source, cell = "def mine(text):\n    return {}[text]\n", {"__name__": "__main__"}
+    monkeypatch.setitem(linecache.cache, "<cell 1>", (0, None, source.splitlines(True), "<cell 1>"))
+    exec(compile(source, "<cell 1>", "exec"), cell)
+    (drill := practice(NAME)).check(cell["mine"])
+    assert drill.verdict.traceback == "your cell, line 2, in mine\n    return {}[text]"
 
 
 def test_several_names_in_any_order_and_a_replay_here():
