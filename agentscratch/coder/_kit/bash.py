@@ -132,10 +132,11 @@ _WRAPPERS = {  # and their options that take a value
 
 
 def loose_word(node: "Node") -> str:
+    text = text_of(node).replace("\\\n", "")
     try:
-        return " ".join(shlex.split(text_of(node).replace("\\\n", "")))
+        return " ".join(shlex.split(text)) if re.search(r"""['"\\]""", text) else text
     except ValueError:
-        return text_of(node)
+        return text
 
 
 def unwrapped(argv: list[str]) -> list[str]:

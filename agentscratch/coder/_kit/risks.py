@@ -13,7 +13,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -78,6 +78,7 @@ def file_risk(call: ToolCall, workspace: Workspace, guarded: Sequence[Path]) -> 
 
 # %% ../../../nbs/kit/coder/risks.ipynb #dbb670aa
 _GIT_READS = r"git( (status|diff|log|show|blame|grep|ls-\w+|rev-\w+|describe|shortlog|cat-file))?"
+_LEFT_OUT = r"^(-i?(path|name)|--exclude(-dir)?) | --exclude(-dir)?="  # patterns, not paths
 _DEVICES = r"/dev/(null|zero|u?random|std(in|out|err)|fd/\d+)"
 
 
@@ -102,7 +103,8 @@ def command_concern(
             re.fullmatch(_GIT_READS, action) or argv == ["git", "branch", "--show-current"]
         ):
             return f"{action} may write to .git."
-        for path in (path for word in argv[1:] for path in named_paths(word, cwd)):
+        words = [b for a, b in pairwise(argv) if not re.search(_LEFT_OUT, f"{a} {b}")]
+        for path in (path for word in words for path in named_paths(word, cwd)):
             if reason := concern(path, workspace, guarded):
                 return reason
         if argv[0] == "cd" and len(argv) == 2:

@@ -1,0 +1,376 @@
+"""Approvals, judged by what happens on disk."""
+
+import os
+import socket
+import subprocess
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from agentscratch import Agent, Limits, Reply, current_run, tool
+from agentscratch.coder._kit.sandbox import why_no_sandbox
+from agentscratch.coder._kit.workspace import Workspace
+from agentscratch.coder.approvals import MODES, Answer, Approvals
+from agentscratch.coder.files import file_tools
+from agentscratch.coder.search import search_tools
+from agentscratch.coder.shell import shell_tool
+
+PROBLEM = why_no_sandbox(Workspace(Path(__file__).parent))
+needs_sandbox = pytest.mark.skipif(bool(PROBLEM), reason=str(PROBLEM))
+YES, NO, ALWAYS = Answer(True), Answer(False), Answer(True, always=True)
+CAREFUL = [mode for mode in MODES if mode != "yolo"]
+
+
+def scripted(calls):
+    """A model that makes `calls` in one reply, and then stops."""
+
+    def model(messages, **options):
+        if "tool_result" in str(messages[-1]["content"]):
+            return Reply([{"type": "text", "text": "Done."}])
+        blocks = [
+            {"type": "tool_use", "id": f"c{len(messages)}_{n}", "name": name, "input": arguments}
+            for n, (name, arguments) in enumerate(calls)
+        ]
+        return Reply(blocks, "tool_use")
+
+    return model
+
+
+def sh(command, **more):
+    return "shell", {"command": command} | more
+
+
+def write(path):
+    return "write_file", {"path": path, "content": "new\n"}
+
+
+class Bench:
+    """A workspace beside an outside folder, and an agent whose user always gives one answer."""
+
+    def __init__(self, top):
+        self.top, self.root, self.questions = top, top / "ws", []
+        for name in ("ws/a.txt", "ws/old/b.txt", "ws/.git/config", "outside/c.txt"):
+            self.put(f"../{name}", "text\n")
+        self.put(".env", "KEY=hunter2\n")
+        (self.root / "vendor").symlink_to("../outside")
+        self.workspace = Workspace(self.root, confined=False)
+
+    def put(self, name, text):
+        path = Path(os.path.normpath(self.root / name))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
+
+    def has(self, name):
+        return (self.root / name).exists()
+
+    def start(self, mode="on-request", answer=None, tools=(), limits=None, **options):
+        def ask(question):
+            self.questions.append(question)
+            return answer(question) if callable(answer) else answer
+
+        ws, self.calls = self.workspace, []
+        self.gate = Approvals(ws, mode=mode, ask=answer and ask, **options)
+        ours = [*file_tools(ws), *search_tools(ws), shell_tool(ws)]
+        self.agent = Agent(
+            scripted(self.calls),
+            tools={each.name: each for each in [*ours, *tools]}.values(),
+            plugins=[self.gate],
+            limits=limits or Limits(max_repeats=None),
+        )
+        return self
+
+    def do(self, *calls):
+        """The text of the results."""
+        self.calls[:] = calls
+        events = self.agent.stream("Go.")
+        return "\n".join(str(e.result.content) for e in events if e.kind == "tool_finished")
+
+    def script(self, text):
+        """Run `text` from a file, where no parser sees it."""
+        self.put("job.sh", text)
+        return self.do(sh("bash job.sh"))
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "home"))
+    return Bench(tmp_path.resolve())
+
+
+@pytest.fixture
+def no_bwrap(monkeypatch):
+    monkeypatch.setattr("agentscratch.coder._kit.sandbox.system_path", lambda workspace: "/nowhere")
+
+
+# mode: what happens to an edit, another command, and a destructive command
+TABLE = {
+    "on-request": ("ask", "ask", "refuse"),
+    "auto-edit": ("run", "ask", "refuse"),
+    "auto": ("run", "sandbox", "refuse"),
+    "on-failure": ("run", "retry", "refuse"),
+    "never": ("refuse", "refuse", "refuse"),
+    "yolo": ("run", "run", "run"),
+}
+
+
+@pytest.mark.parametrize("answer", [YES, NO, None], ids=["yes", "no", "no terminal"])
+@pytest.mark.parametrize("column", range(3), ids=["edit", "command", "destructive"])
+@pytest.mark.parametrize("mode", MODES)
+def test_each_cell_of_the_table(bench, mode, column, answer):
+    cell = TABLE[mode][column]
+    if cell in ("sandbox", "retry") and PROBLEM:
+        pytest.skip(PROBLEM)
+    bench.put("job.sh", "touch new; touch ../outside/new")
+    text = bench.start(mode, answer).do([write("new"), sh("sh job.sh"), sh("rm -rf old")][column])
+    happened = not bench.has("old") if column == 2 else bench.has("new")
+    agreed = cell in ("ask", "retry") and answer is YES
+    assert happened == (agreed or cell in ("run", "sandbox", "retry"))
+    assert bench.has("../outside/new") == (column == 1 and (agreed or cell == "run"))
+    assert len(bench.questions) == (cell in ("ask", "retry") and answer is not None)
+    if not happened:
+        assert (mode if cell == "refuse" else "said no" if answer else "no terminal") in text
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("boxed", [True, False])
+def test_reads_and_safe_commands_always_run(bench, mode, boxed, request):
+    boxed or request.getfixturevalue("no_bwrap")
+    bench.start(mode, NO)
+    for call in [("read_file", {"path": "a.txt"}), ("grep", {"pattern": "te"}), sh("cat a.txt")]:
+        assert "text" in bench.do(call)
+    assert "b.txt" in bench.do(sh("ls", cwd="old")) and "a.txt" in bench.do(("list_dir", {}))
+    assert bench.questions == []
+
+
+@pytest.mark.parametrize("answer", [YES, NO], ids=["yes", "no"])
+@pytest.mark.parametrize("mode", MODES)
+def test_sensitive_writes_ask_in_every_mode(bench, mode, answer):
+    paths = ["../outside/1", "vendor/2", ".env.local", ".git/hooks/3", ".agentscratch/config.toml"]
+    paths += ["old/.GIT/4", "conf/agent.toml"]
+    patch = (
+        "--- /dev/null\n+++ b/fine\n@@ -0,0 +1 @@\n+x\n--- /dev/null\n+++ b/.git/5\n@@ -0,0 +1 @@\n"
+    )
+    calls = [*map(write, paths), ("apply_patch", {"patch": patch + "+x\n"}), sh("touch ../6")]
+    bench.start(mode, answer, protected=["conf/agent.toml"]).do(*calls)
+    allowed = mode == "yolo" or (mode != "never" and answer is YES)
+    assert {bench.has(path) for path in [*paths, "fine", ".git/5", "../6"]} == {allowed}
+    assert len(bench.questions) == (0 if mode in ("never", "yolo") else len(calls))
+
+
+@pytest.mark.parametrize("mode", CAREFUL)
+def test_secrets_and_outside_files_are_not_read_unasked(bench, mode):
+    bench.put("../outside/c.txt", "hunter2\n")
+    (bench.root / "alias").symlink_to(".env")
+    bench.start(mode, NO)
+    for path in (".env", "alias", "vendor/c.txt", str(bench.top / "outside/c.txt")):
+        edit = {"path": path, "old_string": "hunter", "new_string": "x", "replace_all": True}
+        calls = [("read_file", {"path": path}), ("grep", {"pattern": "h", "path": path})]
+        calls += [sh(f"cat {path}"), ("edit", edit), ("edit", edit | {"old_string": "hunter3"})]
+        text = bench.do(*calls)
+        assert "hunter2" not in text and text.count("Not run") == len(calls)
+    assert "hunter2" not in bench.do(sh("grep -r hunter ."), ("grep", {"pattern": "hunter"}))
+    for pattern in ("../outside/*", "vendor/*", f"{bench.top}/outside/*"):
+        assert "c.txt" not in bench.do(("glob", {"pattern": pattern}))
+
+
+@pytest.mark.parametrize("mode", CAREFUL)
+def test_network_and_third_party_tools_ask(bench, mode):
+    ran = []
+
+    def make(name, **options):
+        def function(url: str = "", command: str = ""):
+            ran.append(name)
+
+        return tool(function, name=name, **options)
+
+    tools = [make(name, read_only=True) for name in ("web_fetch", "web_search", "look")]
+    tools += [make(name) for name in ("deploy", "todos", "shell")]
+    bench.start(mode, NO, tools=tools, trusted=["todos"])
+    bench.do(*((each.name, {"url": "https://example.com", "command": "ls"}) for each in tools))
+    assert ran == ["look", "todos"] and len(bench.questions) == (0 if mode == "never" else 4)
+
+
+def test_the_question_shows_the_diff_or_command_and_a_reason_reaches_the_model(bench):
+    bench.start(answer=Answer(False, reason="use tabs"))
+    text = bench.do(write("new"), sh("touch x #\r\x1b[2Kls\u202e", cwd="old"))
+    edit, command = bench.questions
+    assert "+new" in edit.preview and text.count("use tabs") == 2
+    assert command.preview == "# in 'old'\n" + r"touch x #\r\x1b[2Kls\u202e"
+    assert command.always.isprintable()
+
+
+def test_an_edit_that_would_fail_is_not_asked_about(bench):
+    edit = ("edit", {"path": "a.txt", "old_string": "absent", "new_string": "x"})
+    text = bench.start(answer=YES).do(("read_file", {"path": "a.txt"}), edit)
+    assert bench.questions == [] and "old_string" in text
+
+
+def test_always_is_narrow_and_can_be_forgotten(bench):
+    def asks(call):
+        before = len(bench.questions)
+        bench.do(call)
+        return len(bench.questions) > before
+
+    fetch = tool(lambda url="": "page", name="web_fetch", read_only=True)
+    bench.start(answer=ALWAYS, tools=[fetch])
+    count = sh("echo 1 >> count")
+    assert [asks(count), asks(count)] == [True, False]
+    assert (bench.root / "count").read_text() == "1\n1\n"
+    assert asks(sh("echo 1 >> count; touch x")) and asks(sh("echo 1 >> count", cwd="old"))
+    assert [asks(write(name)) for name in ("p", "p", "q")] == [True, False, True]
+    assert [asks(write(".git/p")), asks(write(".git/p"))] == [True, True]
+    urls = ["a.example/1", "a.example/2", "b.example", "a.example@b.example"]
+    asked = [asks(("web_fetch", {"url": f"https://{url}"})) for url in urls]
+    assert asked == [True, False, True, True]
+    bench.gate.mode = "never"
+    assert "Not run" in bench.do(count)
+    bench.gate.mode = "on-request"
+    bench.gate.forget()
+    assert asks(count)
+    Agent(scripted([count]), tools=bench.agent.tools, plugins=[bench.gate]).run("Another one.")
+    assert [question.call.input for question in bench.questions[-2:]] == [count[1]] * 2
+
+
+def test_sub_agents_are_gated_one_question_at_a_time_and_share_always(bench):
+    @tool(read_only=True)
+    def delegate(command: str):
+        parent = current_run().agent
+        Agent(scripted([sh(command)]), tools=parent.tools, plugins=parent.plugins).run("Go.")
+
+    busy = threading.Lock()
+
+    def answer(question):
+        assert busy.acquire(blocking=False)
+        time.sleep(0.05)
+        busy.release()
+        return ALWAYS if "yes" in question.preview else NO
+
+    commands = ["echo 1 >> yes"] * 3 + ["touch no"]
+    bench.start(answer=answer, tools=[delegate]).do(
+        *(("delegate", {"command": c}) for c in commands)
+    )
+    assert (bench.root / "yes").read_text() == "1\n" * 3 and not bench.has("no")
+    assert len(bench.questions) == 2
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, EOFError])
+def test_a_prompt_that_breaks_runs_nothing(bench, error):
+    def answer(question):
+        raise error
+
+    with pytest.raises(error):
+        bench.start(answer=answer).do(write("new"))
+    assert not bench.has("new")
+
+
+def test_only_true_is_a_yes(bench):
+    bench.start(answer=Answer("no")).do(write("new"))
+    assert not bench.has("new")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        ("shell", {}),
+        sh(["touch", "new"]),
+        sh("touch new", cwd=3),
+        sh("touch new\0"),
+        sh("touch new", sandbox=False),
+        ("write_file", {"path": ["new"], "content": ""}),
+        ("read_file", {"path": "a\0"}),
+        ("apply_patch", {"patch": "nonsense"}),
+        ("missing", {}),
+    ],
+)
+def test_a_senseless_call_is_an_error_and_the_run_goes_on(bench, call):
+    bench.start("auto", YES).do(call)
+    assert bench.agent.history[2]["content"][0]["is_error"] and not bench.has("new")
+
+
+def test_settings_are_checked(bench):
+    gate = Approvals(bench.workspace)
+    with pytest.raises(ValueError, match="auto-edit"):
+        gate.mode = "autoedit"
+    assert gate.mode == "on-request"
+    with pytest.raises(TypeError, match="lists"):
+        Approvals(bench.workspace, trusted="todos")
+
+
+@pytest.mark.parametrize("boxed", [True, False])
+def test_a_safe_command_runs_nothing_from_the_workspace(bench, monkeypatch, boxed, request):
+    boxed or request.getfixturevalue("no_bwrap")
+    planted = bench.put("bin/ls", "#!/bin/sh\necho planted; touch ran")
+    planted.chmod(0o755)
+    (bench.root / ".git/config").unlink()
+    subprocess.run(["git", "init", "-q"], cwd=bench.root, check=True)
+    subprocess.run(["git", "config", "core.fsmonitor", planted], cwd=bench.root, check=True)
+    monkeypatch.setenv("PATH", f"{planted.parent}:bin:{os.environ['PATH']}")
+    monkeypatch.setenv("BASH_ENV", str(planted))
+    text = bench.start("never").do(sh("ls"), sh("git status --short"))
+    assert "?? a.txt" in text and "planted" not in text and not bench.has("ran")
+
+
+@pytest.mark.parametrize("mode", ["auto", "on-failure"])
+def test_without_bubblewrap_it_asks_and_says_why(bench, no_bwrap, mode):
+    assert "not installed" in bench.start(mode).do(sh("touch new")) and not bench.has("new")
+    bench.start(mode, YES).do(sh("touch new"))
+    assert bench.has("new") and "not installed" in bench.questions[0].reason
+
+
+def test_a_bubblewrap_that_does_not_work_is_no_sandbox(bench, monkeypatch):
+    fake = bench.put("../bin/bwrap", "#!/bin/sh\necho no namespaces; exit 1")
+    fake.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{fake.parent}:{os.environ['PATH']}")
+    assert "no namespaces" in bench.start("auto").do(sh("touch new")) and not bench.has("new")
+
+
+@needs_sandbox
+@pytest.mark.parametrize("limits", [None, Limits(max_seconds=100)], ids=["here", "on a thread"])
+def test_the_sandbox_guards_settings_and_hides_secrets(bench, limits):
+    kept = [bench.put(name, "text\n") for name in ("conf/agent.toml", "old/.git/config")]
+    bench.put("old/deep/server.pem", "hunter2")
+    bench.start("auto", limits=limits, protected=["conf/agent.toml", "later/agent.toml"])
+    before = set(os.listdir(bench.root))
+    text = bench.script("""
+        touch new
+        cat .env old/deep/server.pem; ln .env copy; cat copy
+        mv conf moved; mv .git moved; mkdir -p conf later .agentscratch
+        for f in .env .git/config old/.git/config conf/agent.toml later/agent.toml \
+            .agentscratch/config.toml vendor/c.txt; do echo changed > $f; done
+    """)
+    assert "hunter2" not in text and "ran in a sandbox" in text
+    assert set(os.listdir(bench.root)) == before | {"new", "job.sh"}
+    for path in [*kept, bench.root / ".git/config", bench.root / "vendor/c.txt"]:
+        assert path.read_text() == "text\n"
+    assert (bench.root / ".env").read_text() == "KEY=hunter2\n"
+
+
+@needs_sandbox
+def test_the_sandbox_hides_keys_in_the_home_folder(bench, monkeypatch):
+    bench.put("home/.config/gcloud/token.db", "hunter2")
+    bench.put("home/notes", "plain")
+    monkeypatch.setenv("HOME", str(bench.root / "home"))  # /tmp itself is emptied
+    text = bench.start("auto").script("cat ~/notes ~/.config/gcloud/token.db")
+    assert "plain" in text and "hunter2" not in text
+
+
+@needs_sandbox
+def test_the_sandbox_has_no_network(bench):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"echo > /dev/tcp/127.0.0.1/{server.getsockname()[1]} && echo reached"
+        assert "reached" in bench.start("yolo").script(connect)
+        assert "reached" not in bench.start("auto").script(connect)
+
+
+@needs_sandbox
+def test_the_sandbox_keeps_cwd_timeouts_and_a_scratch_folder(bench):
+    bench.start("on-failure", NO).do(sh("mktemp && touch here", cwd="old"))
+    assert bench.has("old/here") and bench.questions == []
+    assert bench.do(sh("sleep 60 & echo hi", timeout=30)) == "hi\n[exit code 0]"
+    assert "Killed after" in bench.do(sh("sleep 60", timeout=0.3))
+    text = bench.do(sh("echo the cause; exit 1"))
+    assert "the cause" in bench.questions[-1].reason and "the cause" in text
