@@ -77,7 +77,7 @@ def _real_key() -> str:
         raise SettingsError(
             "Live mode is on, but ANTHROPIC_API_KEY is not set. Set it in the terminal that "
             "starts JupyterLab, or switch live off (in settings.ini, or AGENTSCRATCH_LIVE) to use "
-            "the simulator."
+            "the simulator. To go live on a local model, set endpoint in settings.ini."
         )
     if not is_usable_key(key):
         raise SettingsError("ANTHROPIC_API_KEY has a character that no key has. Paste it again.")

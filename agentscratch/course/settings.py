@@ -63,14 +63,14 @@ def _endpoint(text: str) -> str:
 
 
 def _prices(text: str) -> tuple[float, float]:
-    try:  # the space tells two prices from a decimal comma
-        first, second = (
-            ("0", "0") if text.lower() in ("free", "0") else re.split(r"\s*[,/]?\s+", text)
-        )
+    text = "0 0" if text.lower() in ("free", "0") else text
+    gap = r"[\s,/]+" if "." in text else r"\s*/\s*|,?\s+"  # in 0,15 the comma is a decimal point
+    try:
+        first, second = re.split(gap, text)
         return _dollars(first), _dollars(second)
     except ValueError:
         expected = "free, or dollars per million input and output tokens, such as 0.15, 0.60"
-        raise ValueError(f"{expected} (with the space)") from None
+        raise ValueError(expected) from None
 
 # %% ../../nbs/kit/course/settings.ipynb #1c7b1d0a
 _PARSERS: dict[str, Callable[[str], Any]] = {

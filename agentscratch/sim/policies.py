@@ -49,8 +49,8 @@ What works, with your own names and numbers:
 - anything that you script: sim.script("weather", call("forecast", city="Oslo"), "It is {result}.")
 
 For a real model in the lessons, set ANTHROPIC_API_KEY, and either put `live = true` under \
-`[course]` in settings.ini or set AGENTSCRATCH_LIVE=1. In your own program, set the key and drop \
-the simulator's base URL."""
+`[course]` in settings.ini or set AGENTSCRATCH_LIVE=1. A local model needs no key: see \
+`endpoint` in that file. In your own program, set the key and drop the simulator's base URL."""
 
 
 def built_in(view: View) -> Say:
