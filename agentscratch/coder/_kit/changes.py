@@ -100,7 +100,8 @@ def _remove(path: Path) -> None:
 def _put_back(change: Change, mode: int | None) -> None:
     try:
         if change.before is None:
-            change.real.unlink(missing_ok=True)
+            if change.real.is_file():
+                change.real.unlink()
         elif mode != _mode(change.real) or change.before != change.real.read_bytes():
             with ExitStack() as tidy:
                 os.replace(_stage(change.real, change.before, mode, tidy), change.real)

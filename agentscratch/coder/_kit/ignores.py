@@ -25,6 +25,11 @@ class Rule:
     ignores: bool
 
 
+def _bytewise(text: str) -> str:
+    "One character for each byte, since that is what `?` matches in git."
+    return text.encode(errors="surrogatepass").decode("latin-1")
+
+
 def rules_in(folder: str) -> list[Rule]:
     "The rules in a folder's `.gitignore`. Like git, we pass over what cannot be read."
     rules, lines = [], []
@@ -32,7 +37,7 @@ def rules_in(folder: str) -> list[Rule]:
         lines = lines_of(decode(read_bytes(Path(folder, ".gitignore"), "") or b"").content)
     for line in lines:
         line = line.rstrip(" ") + " " * bool(re.search(r"\\ +\Z", line))
-        glob = line.removeprefix("!").removesuffix("/")
+        glob = _bytewise(line.removeprefix("!").removesuffix("/"))
         if glob and not line.startswith("#"):
             glob = glob.removeprefix("/") if "/" in glob else f"**/{glob}"
             with suppress(ToolError):
@@ -62,8 +67,9 @@ class Ignores:
         "Is this absolute path ignored, supposing that the folder it is in is not?"
         folder, name = os.path.split(path)
         for start, matches_any, rules in self._in_force(folder) if name != ".git" else []:
-            for rule in rules if matches_any(path[start:]) else []:
-                if (is_folder or not rule.folders_only) and rule.matches(path[start:]):
+            relative = _bytewise(path[start:])
+            for rule in rules if matches_any(relative) else []:
+                if (is_folder or not rule.folders_only) and rule.matches(relative):
                     return rule.ignores
         return name == ".git"
 

@@ -155,6 +155,9 @@ def parse_patch(patch: str) -> list[FilePatch]:
         else:
             line = lines.popleft()
             passed = passed or (line if files and line.strip() else "")
+    for file in files:
+        if file.source == file.target and not file.hunks and file.executable is None:
+            raise ToolError(f"The patch has no hunks for {file.source}. {FORMAT}")
     if not files:
         raise ToolError(f"The patch names no files. {FORMAT}")
     return files
