@@ -144,7 +144,7 @@ LOST = "[A message is missing here: the saved log was damaged.]"
 class Replay:
     "What the records so far add up to."
 
-    def __init__(self, *, keep_rewrites: bool = False) -> None:
+    def __init__(self) -> None:
         self.history: list[Message] = []
         self.steps: list[LoggedStep] = []
         self.open: dict[str, LoggedCall] | None = None  # the calls of an unfinished step
@@ -156,7 +156,6 @@ class Replay:
         self.problems: list[str] = []
         self.workspace, self.lines = "", 0
         self._prompts: list[Message] = []
-        self._keep_rewrites = keep_rewrites
 
     def apply(self, record: Record) -> None:
         self.lines += 1
@@ -252,9 +251,8 @@ class Replay:
             without_thinking(patched(self.history, record["parts"])),
         )
         self._prompts = [prompt for prompt in self._prompts if prompt in self.history]
-        if self._keep_rewrites:
-            after = list(self.history)
-            self.rewrites.append(LoggedRewrite(len(self.steps), before, after, record["time"]))
+        after = list(self.history)
+        self.rewrites.append(LoggedRewrite(len(self.steps), before, after, record["time"]))
 
     def log(self, id: str) -> Log:
         "End any unfinished step, and report."
@@ -306,6 +304,6 @@ def replay(path: Path, into: Replay, *, lines: int | None = None) -> int:
 
 def read_log(path: str | os.PathLike[str]) -> Log:
     "Read a log without locking or changing it. Its session may be running."
-    replayed = Replay(keep_rewrites=True)
+    replayed = Replay()
     replay(Path(path), replayed)
     return replayed.log(Path(path).stem)
