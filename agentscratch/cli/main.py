@@ -16,6 +16,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
+from .._plumbing.startup import skip_slow_imports
 from . import commands
 
 # %% ../../nbs/kit/cli/main.ipynb #8256fe54
@@ -105,6 +106,7 @@ for _module in pkgutil.iter_modules(commands.__path__):
 # %% ../../nbs/kit/cli/main.ipynb #285a7ea1
 def main() -> None:
     "Run the command line."
+    skip_slow_imports()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
+from .._plumbing.startup import skip_slow_imports
 from .._plumbing.transport import is_usable_key, is_usable_url
 from .settings import Settings, SettingsError, load_settings
 from ..sim import Simulator
@@ -181,6 +182,7 @@ def start() -> Course:
     "Send this process's model calls where the settings say, and print which that is."
     from agentscratch.client import DEFAULT_MODEL
 
+    skip_slow_imports()
     _bypass_proxies()
     _take_credentials()
     sim = _use_simulator()

@@ -26,6 +26,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import agentscratch
+from .._plumbing.startup import skip_slow_imports
 from .submission import Submission
 from agentscratch.grader.trial import (
     SECONDS,
@@ -137,8 +138,7 @@ def _prepare() -> None:
     os.dup2(2, 1)
     vars(builtins).update(input=_no_input, display=print)
     gc.set_threshold(200_000)  # importing the SDK makes many objects, and no garbage
-    # jsonschema would spend seconds importing this, if Jupyter brought it, to check IRI formats.
-    sys.modules["rfc3987_syntax"] = None  # type: ignore[assignment]
+    skip_slow_imports()
     if sys.platform == "linux":
         import resource
 
