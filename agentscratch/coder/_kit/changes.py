@@ -187,5 +187,5 @@ def save(workspace: Workspace, changes: list[Change]) -> str:
     if len(diff) > DIFF_CHARS:
         diff = diff[: diff.rfind("\n", 0, DIFF_CHARS) + 1]
         diff += "[The rest of the diff is not shown. It was all applied: use read_file to see it.]"
-    summary = " ".join(map(_summary, changes, names, diffs)) or "No change: it is so already."
+    summary = " ".join(map(_summary, changes, names, diffs)) or "No change: that is already there."
     return f"{summary}\n{diff}".removesuffix("\n") + notes
