@@ -130,5 +130,6 @@ def tell(run: Run, text: str) -> None:
     "Give the user a notice, unless `text` is empty."
     if text:
         run.agent.notify(text)
-        if len(run.outbox) > 1 and run.outbox[-2].kind == "run_finished":
+        # `list` takes a snapshot: during parallel calls, another thread is emptying the outbox.
+        if [event.kind for event in list(run.outbox)[-2:]] == ["run_finished", "notice"]:
             run.outbox[-2], run.outbox[-1] = run.outbox[-1], run.outbox[-2]
