@@ -135,7 +135,7 @@ def cut_of(agent: Agent, window: int, refusals: int = 0) -> Cut | None:
     free = max(window - fixed, window // 10)
     room = min(free, estimate_tokens(history)) // 5
     old, recent = split(history, room, free // 2) if refusals < 2 else split(history, 0, 0)
-    kept = [message for message in old if is_prompt(message) or is_summary(message)]
+    kept = [m for m in old if is_prompt(m) or (is_summary(m) and refusals < 2)]
     summary_tokens = max(free // 8, 200) if len(kept + recent) < len(whole) else 0
     cut = Cut(kept, recent, summary_tokens, prompts_lost=len(whole) - len(history))
     return None if kept + recent == whole else cut
@@ -229,7 +229,7 @@ def rescue(agent: Agent, window: int | None, watch: Watch, notes: Callable[[], s
     hopeless = window is not None and least_tokens(agent) > 2 * window
     size = context_tokens(agent)
     window = min(window or size, size)
-    while watch.refusals < (2 if watch.cut_off else 5) and not hopeless:
+    while watch.refusals < (3 if watch.cut_off else 5) and not hopeless:
         watch.refusals += 1
         if cut := cut_of(agent, window, watch.refusals):
             outcome = make_cut(agent, cut, window, notes())

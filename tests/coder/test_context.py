@@ -7,7 +7,8 @@ import threading
 import pytest
 
 from agentscratch import Agent, Client, Limits, Plugin, Reply, ToolResult, Usage, current_run
-from agentscratch.coder.context import CLEARED, Compaction, context_tokens
+from agentscratch.coder.context import CLEARED, Compaction, context_tokens, summary_turn
+from agentscratch.coder.sessions import Session
 from agentscratch.sim import call, lint, say
 
 TASK = "Work through it.\n  Never touch `prod/` — ни в коем случае. 🙏"
@@ -201,7 +202,7 @@ def test_a_reply_that_can_never_fit_is_not_asked_for_for_ever(sim, client):
     sim.script("Explain", "because " * 5000)
     agent, _ = make(client, history=(history := [user(TASK), *past(20)]))
     result = agent.run("Explain")
-    assert (result.stop, agent.history) == ("context_full", history) and result.steps <= 3
+    assert (result.stop, agent.history) == ("context_full", history) and result.steps <= 4
 
 
 @pytest.mark.parametrize(("turns", "window"), [(39, 8000), (400, 8000), (400, None)])
@@ -375,3 +376,28 @@ def test_a_saved_summary_is_still_known(sim, client):
 def test_a_bad_setting_is_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         Compaction(**options)
+
+
+def test_a_compacted_session_resumes_and_compacts_again(sim, client, tmp_path):
+    work, ran = worker(sim, 90)
+    first, seen = make(client, tools=[work], limits=Limits(max_steps=50))
+    with Session(first, workspace=tmp_path, folder=tmp_path / "logs") as session:
+        first.run(TASK)
+        assert seen.count("Compacted")
+        session.save("long")
+    second, seen = make(client, tools=[work])
+    with Session(second, workspace=tmp_path, folder=tmp_path / "logs") as session:
+        session.resume("long")
+        assert second.run().stop == "done" and seen.count("Compacted")
+    assert said(second.history) == [TASK] and ran == list(range(1, 91)) and not sim.rejected
+
+
+def test_an_earlier_summary_is_shortened_before_any_of_the_users_words_go(sim, client):
+    agent, _ = make(client, history=[user(TASK), *summary_turn("fact " * 7000)])
+    assert agent.run("Hello").stop == "done" and said(agent.history) == [TASK, "Hello"]
+
+
+def test_words_that_leave_no_room_for_a_reply_do_not_end_the_conversation(sim, client):
+    agent, seen = make(client, history=[user(TASK), user("line " * 6300)])
+    assert agent.run("Count to 500").stop == "done"
+    assert said(agent.history) == [TASK, "Count to 500"] and "no longer fit" in seen.notices[-1]
