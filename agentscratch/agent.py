@@ -474,7 +474,7 @@ def drive(run: Run, prompt: Message | None) -> Generator[events.Event, None, Non
         raise
     finally:
         finish(run, prompt)
-    yield from run.outbox
+    yield from sorted(run.outbox, key=lambda event: event.kind == "run_finished")  # that one last
 
 # %% ../nbs/03b_inside.ipynb #0a7322ea
 Prompt = str | list[Block] | None

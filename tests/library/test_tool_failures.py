@@ -6,7 +6,7 @@ import pytest
 from library_helpers import Recorder, results
 from pydantic import AfterValidator
 
-from agentscratch import Agent, Limits, ToolError, current_run, tool
+from agentscratch import Agent, Limits, Plugin, ToolError, current_run, tool
 from agentscratch.sim import call
 
 SECRET = "postgres://shop:hunter2@db"
@@ -80,3 +80,12 @@ def test_a_notice_reaches_readers_and_plugins_but_not_the_model(sim, client):
     assert [e.text for e in agent.stream("go") if e.kind == "notice"] == ["Halfway there."]
     agent.notify("Between runs.")
     assert seen.events[-1].text == "Between runs." and "Halfway" not in str(sim.requests)
+
+
+def test_the_result_is_the_last_event_even_after_a_parting_notice(client):
+    class Parting(Plugin):
+        def after_run(self, run, result):
+            run.agent.notify("Goodbye.")
+
+    kinds = [event.kind for event in Agent(client, plugins=[Parting()]).stream("Hello")]
+    assert kinds[-2:] == ["notice", "run_finished"]

@@ -130,6 +130,3 @@ def tell(run: Run, text: str) -> None:
     "Give the user a notice, unless `text` is empty."
     if text:
         run.agent.notify(text)
-        # `list` takes a snapshot: during parallel calls, another thread is emptying the outbox.
-        if [event.kind for event in list(run.outbox)[-2:]] == ["run_finished", "notice"]:
-            run.outbox[-2], run.outbox[-1] = run.outbox[-1], run.outbox[-2]
