@@ -6,8 +6,9 @@
 __all__ = ['list_window', 'list_cost']
 
 # %% ../../nbs/kit/plumbing/prices.ipynb #8c0cf006
+from datetime import UTC, datetime
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelInfo, Provider
@@ -29,6 +30,16 @@ def list_window(model: str) -> int | None:
     return found[1].context_window if found else None
 
 # %% ../../nbs/kit/plumbing/prices.ipynb #c50cd0a0
+_RATES = ("input_mtok", "cache_write_mtok", "cache_read_mtok", "output_mtok")
+
+
+def _rate(price: Any, size: int) -> Any:
+    "Dollars per million tokens, in a request of `size` input tokens."
+    if not hasattr(price, "tiers"):
+        return price
+    return next((tier.price for tier in reversed(price.tiers) if size > tier.start), price.base)
+
+
 def list_cost(
     model: str,
     *,
@@ -40,10 +51,15 @@ def list_cost(
     "The dollars that one call costs at list price, if known."
     if not (found := _lookup(model)):
         return None
+    inputs = input_tokens, cache_creation_input_tokens, cache_read_input_tokens
+    size, listed = sum(inputs), vars(found[1].get_prices(datetime.now(UTC)))
+    if all(listed.get(name) for name in _RATES) and not listed.get("requests_kcount"):
+        counts = zip(_RATES, (*inputs, output_tokens), strict=True)
+        return float(sum(_rate(listed[name], size) * count for name, count in counts) / 1_000_000)
     from genai_prices import Usage
 
-    usage = Usage(  # unlike the API, this library counts cached tokens as input too
-        input_tokens=input_tokens + cache_creation_input_tokens + cache_read_input_tokens,
+    usage = Usage(
+        input_tokens=size,  # unlike the API, this library counts cached tokens as input too
         cache_write_tokens=cache_creation_input_tokens,
         cache_read_tokens=cache_read_input_tokens,
         output_tokens=output_tokens,

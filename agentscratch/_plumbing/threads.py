@@ -45,11 +45,16 @@ class GaveUp(BaseException):
     "The scope ended while we were waiting. Not an `Exception`, as it is no fault of a tool's."
 
 
+def _pause() -> float:
+    "Seconds between looks at a scope: longer in a crowd, which would spend its CPU on looking."
+    return min(0.1, max(0.02, threading.active_count() / 1000))
+
+
 def wait(queue: "SimpleQueue[_T]", scope: Scope, grace: float = 0.0) -> _T:
     "The next item of `queue`. Raises `GaveUp` once `scope` has been over for `grace` seconds."
     while not scope.over:
         with suppress(Empty):
-            return queue.get(timeout=0.02)
+            return queue.get(timeout=_pause())
     try:
         return queue.get(timeout=grace)
     except Empty:
