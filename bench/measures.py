@@ -1,0 +1,125 @@
+"""CPU, parallel calls, cost and scale."""
+
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from statistics import median
+
+from contestants import BASELINE, US, BenchError, Report, Worker
+from lean import ANSWER, Lean
+from tables import Part, Target, table
+
+from agentscratch import Prices, Usage
+from agentscratch.sim import Simulator, call
+from agentscratch.sim.cache import Cache
+from agentscratch.sim.prefixes import Prefix
+
+
+def complete(worker: Worker, url: str, tool: str, calls: int, *settings: str) -> Report:
+    "One run, which counts only if it made every call and reached the answer."
+    report = worker.converse(url, [tool], settings=["many_steps", *settings])
+    if report.answers != [ANSWER] or len(report.calls) != calls:
+        ending = report.errors[0] or repr(report.answers[0])
+        raise BenchError(f"{worker.name} made {len(report.calls)} of {calls} calls: {ending}")
+    return report
+
+
+def cpu(workers: Sequence[Worker], quick: bool) -> Part:
+    lengths = {10: (11 if quick else 31, 1.5)} | ({} if quick else {300: (5, 0.7)})
+    columns: dict[int, dict[str, float]] = {}
+    with closing(Lean()) as server:
+        for worker in workers:
+            complete(worker, server.url(3), "read", 3)  # pays for what is loaded on first use
+        for steps, (rounds, _) in lengths.items():
+            seconds: dict[str, list[float]] = {worker.name: [] for worker in workers}
+            for worker in [*workers] * rounds:
+                if worker.name in (US, BASELINE) or sum(seconds[worker.name]) < 3:
+                    report = complete(worker, server.url(steps), "read", steps)
+                    seconds[worker.name].append(report.cpu)
+            columns[steps] = {name: 1000 * median(s) / steps for name, s in seconds.items()}
+    rows = [[w.name, *(f"{ms[w.name]:.1f}" for ms in columns.values())] for w in workers]
+    measure = "CPU per step at {} steps, over the SDK loop's"
+    targets = [
+        Target.at_most(measure.format(steps), lengths[steps][1], ms[US] / ms[BASELINE])
+        for steps, ms in columns.items()
+        if US in ms and BASELINE in ms
+    ]
+    return Part(table(["Loop", *(f"ms per step, {n} steps" for n in columns)], rows), targets)
+
+
+def parallel(workers: Sequence[Worker], quick: bool) -> Part:
+    rows, targets = [], []
+    with closing(Lean()) as server:
+        for worker in workers:
+            complete(worker, server.url(1), "read", 1)
+            one, eight = (
+                median(
+                    complete(worker, server.url(1, calls, "nap"), "nap", calls, "read_only").seconds
+                    for _ in range(1 if quick and worker.name != US else 3)
+                )
+                for calls in (1, 8)
+            )
+            rows.append([worker.name, f"{one:.3f}", f"{eight:.3f}", f"{eight / one:.2f}"])
+            if worker.name == US:
+                targets.append(Target.at_most("Eight read-only calls, over one", 1.15, eight / one))
+    return Part(table(["Loop", "One call, s", "Eight calls, s", "Ratio"], rows), targets)
+
+
+def share_paid(worker: Worker, *settings: str) -> float:
+    "What the input of 30 steps costs, over what the same requests would cost with no cache."
+    with Simulator() as sim:
+        sim.script("", *(call("read", page=page, size=4000) for page in range(30)), ANSWER)
+        complete(worker, sim.url, "read", 30, *settings)
+    cache, prices = Cache(), Prices(input=1, output=0)
+    served = [request for request in sim.requests if not request.get("thread")]
+    usage = sum((Usage.from_dict(cache.account(r, Prefix(r))) for r in served), Usage())
+    return prices.cost(usage) / prices.cost(Usage(usage.total_input_tokens))
+
+
+def cost(workers: Sequence[Worker], quick: bool) -> Part:
+    rows, targets = [], []
+    for worker in workers:
+        default, setting = share_paid(worker), worker.settings["cache"]
+        changed = f"{share_paid(worker, 'cache'):.2f} with `{setting}`" if setting else ""
+        rows.append([worker.name, f"{default:.2f}", changed])
+        if worker.name == US:
+            targets.append(Target.at_most("Input cost of 30 steps, over uncached", 0.2, default))
+    return Part(table(["Loop", "By default", "With a setting"], rows), targets)
+
+
+def memory(workers: Sequence[Worker], quick: bool) -> Part:
+    if sys.platform != "linux":
+        return Part("Not measured: peak memory is read from Linux's /proc.")
+    marks = [200, 400, 600] if quick else [1000, 2000, 3000]
+    with closing(Lean()) as server, Worker(US) as worker:  # a new process, with no earlier peak
+        complete(worker, server.url(3), "read", 3)
+        found = worker.do("long_run", url=server.url(marks[-1]), marks=marks)
+    if not found["sound"]:
+        raise BenchError("The long run did not end with an answer and a valid history.")
+    points = list(zip(marks, found["sizes"], found["peaks"], strict=True))
+    rows = [
+        [f"{mark:,}", f"{size / 1e6:.1f}", f"{peak / 1e6:.1f}", f"{peak / size:.1f}"]
+        for mark, size, peak in points
+    ]
+    first, *_, last = (peak / size for _, size, peak in points)
+    text = table(["Steps", "History as JSON, MB", "Growth of peak memory, MB", "Ratio"], rows)
+    measure = f"Memory per byte of history at {marks[-1]:,} steps, over that at {marks[0]:,}"
+    return Part(
+        f"{text}\n\nThe run took {1000 * found['cpu'] / marks[-1]:.1f} ms of CPU per step.",
+        [Target.at_most(measure, 1.5, last / first)],
+    )
+
+
+def crowd(workers: Sequence[Worker], quick: bool) -> Part:
+    agents = 20 if quick else 200
+    worker = next(worker for worker in workers if worker.name == US)
+    with Simulator(record=False) as sim:
+        sim.script("", *(call("ticket", turn=turn) for turn in range(3)), "You hold {result}.")
+        found = worker.do("crowd", url=sim.url, agents=agents)
+    lost, mixed = found["lost"], found["mixed"]
+    row = [str(agents), str(lost), str(mixed), f"{found['seconds']:.1f}"]
+    measure = f"Runs lost or mixed up, of {agents} at once"
+    return Part(
+        table(["Agents", "Lost", "Mixed up", "Seconds for all"], [row]),
+        [Target(measure, "none", str(lost + mixed), not (lost or mixed))],
+    )
