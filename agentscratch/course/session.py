@@ -7,6 +7,7 @@ __all__ = ['Course', 'start']
 
 # %% ../../nbs/kit/course/session.ipynb #24b5daf2
 import os
+import sys
 import urllib.request
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -177,12 +178,26 @@ def _announce(course: Course, settings: Settings) -> None:
     if _process.live is False:
         print("Clients made earlier may still use the simulator: run their cells again.")
 
+# %% ../../nbs/kit/course/session.ipynb #a1a39004
+def _drawn(subject: object) -> str:
+    from agentscratch.views import conversation
+
+    return conversation(subject).html
+
+
+def _draw_in_notebooks() -> None:
+    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+        formatter = shell.display_formatter.formatters["text/html"]
+        for module, name in (("client", "Reply"), ("stops", "Result"), ("agent", "Agent")):
+            formatter.for_type_by_name(f"agentscratch.{module}", name, _drawn)
+
 # %% ../../nbs/kit/course/session.ipynb #31336cdc
 def start() -> Course:
     "Send this process's model calls where the settings say, and print which that is."
     from agentscratch.client import DEFAULT_MODEL
 
     skip_slow_imports()
+    _draw_in_notebooks()
     _bypass_proxies()
     _take_credentials()
     sim = _use_simulator()
