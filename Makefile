@@ -17,7 +17,7 @@ NB :=
 
 HAND_WRITTEN := $(wildcard agentscratch/__*__.py agentscratch/*/__*__.py)
 
-.PHONY: learn test bench setup check notebook constraints
+.PHONY: learn test bench docs setup check notebook constraints
 
 learn: setup
 	@$(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
@@ -54,3 +54,7 @@ constraints:
 # Compares the library with its peers, which get an environment of their own.
 bench: setup
 	$(BIN)/python bench/run.py $(ARGS)
+
+# The course and the reference as a site, in _docs/. Needs Quarto.
+docs: setup
+	$(BIN)/python scripts/build_docs.py
