@@ -59,7 +59,10 @@ class Parts(Agent):
         taken = [*(each.name for each in own), *(each.name for each in team)]
 
         self.mcp = stack.enter_context(connect(config.mcp_servers, cwd=self.workspace.root))
-        folders = tool_folders(project, trusted=not untrusted(project)) if project else []
+        request = untrusted(project) if project else None
+        if request and not config.notices:
+            warn("The project has changed since you trusted it, so its tool files are ignored.")
+        folders = tool_folders(project, trusted=not request) if project else []
         others = outfit.outside_tools(self.mcp, folders, taken, warn)
         self.notices += outfit.unknown_names(config, taken + [each.name for each in others])
 

@@ -12,6 +12,7 @@ import math
 import os
 import tomllib
 from collections.abc import Iterable, Mapping
+from configparser import ConfigParser
 from contextlib import suppress
 from dataclasses import MISSING, dataclass, fields, replace
 from difflib import get_close_matches
@@ -50,15 +51,15 @@ _HOMES = dict.fromkeys(["version", *KEYS], "at the top of the file, before any [
 
 def check_keys(keys: Iterable[str], known: list[str], table: str = "") -> None:
     for key in (str(key) for key in keys if key not in known):
-        near = get_close_matches(key.lower(), known, n=1)
+        near = get_close_matches(key.lower(), [*known, *_HOMES], n=1)
         if key == "api_key":
             advice = "Keep the key in an environment variable, and name that in api_key_env."
         elif key in _HOMES:
             advice = f"It belongs {_HOMES[key]}."
-        elif near:
+        elif near and near[0] in known:
             advice = f"Did you mean {near[0]}?"
-        elif far := get_close_matches(key.lower(), _HOMES, n=1):
-            advice = f"Did you mean {far[0]}, {_HOMES[far[0]]}?"
+        elif near:
+            advice = f"Did you mean {near[0]}, {_HOMES[near[0]]}?"
         else:
             advice = f"The keys here are: {', '.join(known)}."
         raise ValueError(f"{table}{'.' * bool(table)}{key} is not a setting. {advice}")
@@ -124,10 +125,13 @@ def from_environment(environment: Mapping[str, str]) -> list[Setting]:
     settings = []
     for name in sorted(name for name in environment if name.startswith(PREFIX)):
         if not (key := _VARIABLES.get(name)):
-            near = get_close_matches(name, _VARIABLES, n=1, cutoff=0)[0]
+            longer = [each for each in _VARIABLES if each.endswith(name.removeprefix(PREFIX))]
+            near = get_close_matches(name, longer or list(_VARIABLES), n=1, cutoff=0)[0]
             raise mistake(name, f"There is no such setting. Did you mean {near}?")
         value: Any = environment[name].strip()
-        if key not in _TEXT:
+        if key in ("debug", "thinking"):
+            value = ConfigParser.BOOLEAN_STATES.get(value.lower(), value)  # 1, yes, true or on
+        elif key not in _TEXT:
             with suppress(ValueError):  # it stays text, and is then refused as the wrong type
                 value = tomllib.loads(f"value = {value}")["value"]
         settings += [Setting(key, value, name)] if value != "" else []
@@ -147,6 +151,8 @@ def record_of(kind: Any, table: Any, key: str, **given: Any) -> Any:
         check_keys([key.partition(".")[2]] if key.partition(".")[2] in _HOMES else [], [])
         raise ValueError(f"{key} must be a table.")
     check_keys(table, [name for name in names_in(kind) if name not in given], key)
+    for inner in (name for name in ("env", "headers") if isinstance(table.get(name), Mapping)):
+        check_keys([name for name in table[inner] if name in _HOMES], [], f"{key}.{inner}")
     for each in fields(kind):
         if each.default is each.default_factory is MISSING and each.name not in {*table, *given}:
             raise ValueError(f"{key} needs the key {each.name}.")

@@ -140,4 +140,6 @@ def unknown_names(config: Config, names: list[str]) -> list[str]:
     lost = [(who, p) for who, p in wanted if not any(fnmatchcase(name, p) for name in names)]
     for each in config.subagents.values():
         lost += [(f"subagents.{each.name}", name) for name in each.tools if name not in names]
+    off = tuple(f"{name}__" for name, server in config.mcp_servers.items() if not server.enabled)
+    lost = [(who, name) for who, name in lost if not name.startswith(off)]
     return [f"{who} names {name!r}, and there is no such tool." for who, name in lost]

@@ -134,7 +134,9 @@ def _values(config: Config) -> dict[str, Any]:
 
 
 def _row(config: Config, key: str, value: Any) -> tuple[str, str, str]:
-    if key != "shell.secret_patterns":
+    if key == "api_key_env" and value and not value.isupper():  # it may be the key itself
+        value = "***"
+    elif not key.endswith(("_patterns", "_instructions")):
         value = masked(value, key.removeprefix("shell."))
     text = "not set" if value is None else written(value)
     return spelt_out(key), text, spelt_out(config.sources.get(key, "default"))
