@@ -97,6 +97,10 @@ class Trial:
         self._notes.append(text)
         self._announce()
 
+    def forget(self) -> None:
+        "Drop the notes so far, before another run in the same case."
+        self._notes.clear()
+
     def alias(self, value: _T, name: str) -> _T:
         "Give back `value`, and show it as `name` in calls: for an argument that is only noise."
         self._aliases.append((value, name))
