@@ -66,6 +66,7 @@ def quarto_settings(nbs: Path) -> dict[str, object]:
         "theme": {"light": "default", "dark": ["default", "dark.scss"]},
         "from": "markdown-tex_math_dollars-citations+gfm_auto_identifiers",
         "toc": True,
+        "grid": {"body-width": "1000px"},
         "html-math-method": "plain",
     }
     return {
@@ -82,6 +83,17 @@ def for_quarto(text: str) -> str:
     return re.sub(r"\[([^][]+)\]\((?:_workshop|\.\./tests|\.\./bench)/[^)]+\)", r"\1", text)
 
 
+def split_title(path: Path) -> None:
+    "nbdev keeps only the title and summary of a first cell, so give the rest a cell of its own."
+    notebook = json.loads(path.read_text(encoding="utf-8"))
+    first = notebook["cells"][0]
+    parts = re.fullmatch(r"(# .*\n+(?:> .*\n)*)(?s:(.*))", "".join(first["source"]) + "\n")
+    if parts and parts[2].strip():
+        rest = first | {"id": "introduction", "source": parts[2].strip()}
+        notebook["cells"][:1] = [first | {"source": parts[1].strip()}, rest]
+        path.write_text(json.dumps(notebook), encoding="utf-8")
+
+
 def stage(project: Path) -> None:
     nbs = project / "nbs"
     copy_course(nbs, source=ROOT)
@@ -93,6 +105,8 @@ def stage(project: Path) -> None:
         page.rename(page.with_suffix(".qmd")).write_text(text, encoding="utf-8")
     for page in [*nbs.rglob("*.ipynb"), *nbs.rglob("*.qmd")]:
         page.write_text(for_quarto(page.read_text(encoding="utf-8")), encoding="utf-8")
+    for notebook in nbs.rglob("*.ipynb"):
+        split_title(notebook)
     (project / "unused").mkdir()
     (project / "pyproject.toml").write_text(PROJECT, encoding="utf-8")
     (nbs / "_quarto.yml").write_text(json.dumps(quarto_settings(nbs)), encoding="utf-8")
