@@ -7,6 +7,7 @@ __all__ = ['statement', 'wrapped', 'as_script', 'notebook_of', 'as_notebook']
 
 # %% ../../nbs/kit/grader/handouts.ipynb #e520681c
 import json
+import re
 import textwrap
 from collections.abc import Iterable
 from typing import Any
@@ -28,7 +29,8 @@ def wrapped(markdown: str, width: int = 88) -> str:
     for line in markdown.split("\n"):
         fenced ^= line.startswith("```")
         if not (fenced or line.startswith(("|", "    "))):
-            indent = "  " if line.startswith("- ") else ""
+            bullet = re.match(r"(-|\d+\.) ", line)
+            indent = " " * bullet.end() if bullet else ""
             line = textwrap.fill(
                 line,
                 width,
