@@ -46,7 +46,7 @@ def verdict(worker: Worker, trial: Trial, explain: bool) -> str:
     remedy = trial.remedy or ""
     if remedy not in worker.settings:
         return f"**no**: {fault}"
-    outcome = "also" if trial.criterion.fault(observe(worker, trial, remedy)) else YES
+    outcome = "still no" if trial.criterion.fault(observe(worker, trial, remedy)) else YES
     return f"**no**: {fault}; {outcome} with `{worker.settings[remedy]}`"
 
 
