@@ -139,7 +139,10 @@ def drill_paths() -> dict[str, Path]:
 def drills() -> list[Drill]:
     "Every drill, in the order of practice."
     found = map(read_drill, drill_paths().values())
-    return sorted(found, key=lambda d: (d.lesson[:2], DIFFICULTIES.index(d.difficulty), d.minutes))
+    return sorted(
+        found,
+        key=lambda d: (d.lesson.partition("_")[0], DIFFICULTIES.index(d.difficulty), d.minutes),
+    )
 
 
 def find(name: str) -> Drill:
