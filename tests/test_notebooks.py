@@ -63,5 +63,12 @@ def test_practice_notebooks_run_unsolved(tmp_path):
     run("drills", tmp_path)
 
 
+def test_interview_notebooks_run_without_starting_the_clock(tmp_path):
+    copy_course(tmp_path, source=ROOT)
+    run("interviews", tmp_path)
+    assert not list((tmp_path / ".home").rglob("interview-*"))
+
+
 def test_the_lessons_were_found():
     assert {"index.ipynb", "00_client.ipynb", "kit/course", "drills"} <= BATCHES.keys()
+    assert {"interviews", "prep"} <= BATCHES.keys()

@@ -29,6 +29,10 @@ def _learners_copy(path: Path, name: Path) -> bytes:
         from agentscratch.grader.handouts import as_notebook
 
         return as_notebook(read_drill(path)).encode()
+    if name.parent == Path("interviews") and name.suffix == ".ipynb":
+        from agentscratch.interviews._kit import rounds
+
+        return rounds.as_notebook(rounds.read_round(path)).encode()
     return path.read_bytes()
 
 

@@ -1,0 +1,189 @@
+"""A candidate's way through a round, in a terminal and in a notebook, and the reading material."""
+
+import json
+import re
+import shlex
+import shutil
+import time
+from pathlib import Path
+
+import platformdirs
+import pytest
+from typer.testing import CliRunner
+
+from agentscratch.cli.main import app
+from agentscratch.course.folder import copy_course
+from agentscratch.grader import catalog
+from agentscratch.grader.progress import save
+from agentscratch.grader.submission import from_text
+from agentscratch.grader.worker import grade
+from agentscratch.interviews import interview
+from agentscratch.interviews._kit.rounds import ROUNDS, find
+from agentscratch.interviews._kit.spoken import spoken
+
+NAME, FILE, ROUND = "build-agent", Path("build_agent.py"), find("build-agent")
+PREP = catalog.notebooks() / "prep"
+
+
+@pytest.fixture(autouse=True)
+def data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(platformdirs, "user_data_path", lambda name: tmp_path / "data")
+    return tmp_path / "data" / "progress"
+
+
+def run(command, code=0):
+    words = ["interview", *shlex.split(command)]
+    result = CliRunner().invoke(app, words, catch_exceptions=False)
+    assert result.exit_code == code, result.output
+    return " ".join(result.output.split())
+
+
+def check(source, code=0):
+    FILE.write_text(source)
+    return run(f"check {NAME}", code)
+
+
+def text_in(path):
+    return "\n".join("".join(cell["source"]) for cell in json.loads(path.read_bytes())["cells"])
+
+
+def test_levels_are_revealed_one_by_one():
+    opening = run(f"start {NAME}")
+    assert "Level 1 of 4" in opening and "Level 2" not in opening
+    assert "Not started" in run(f"check {NAME}", 1)
+    assert "from 1 to 3" in run(f"ask {NAME} 4", 2)
+    assert "No case is called" in run(f"check {NAME} --case 2-steps", 2)
+    for verb in ("solution", "retake"):
+        assert "still running" in run(f"{verb} {NAME}", 2)
+    for level in (2, 3, 4):  # even a finished solution earns one level a check
+        assert f"Level {level}" not in run(f"show {NAME}")
+        assert f"Level {level} of 4" in check(ROUND.solution(4))
+    assert "4 of 4 in time" in check(ROUND.solution(4))
+    assert "def allowed" in run(f"solution {NAME}")
+
+
+def test_a_failure_names_its_question_and_the_level_that_broke():
+    run(f"start {NAME}")
+    wrong = ROUND.solution(1).replace("json.dumps(output)", "str(output)")
+    failed = check(wrong, 1)
+    assert "question 3: Do the tools always" in failed and "Some return dicts" not in failed
+    assert "Some return dicts" not in run(f"ask {NAME}")
+    assert "Some return dicts" in run(f"ask {NAME} 3") and "Some return dicts" in run(f"ask {NAME}")
+    again = failed.partition("This case again: agentscratch interview ")[2]
+    assert "Some return dicts" in run(again, 1)
+    FILE.write_text(ROUND.solution(1))
+    assert "Passed that case" in run(again) and "Level 2" not in run(f"show {NAME}")
+    check(ROUND.solution(1))
+    assert "from level 1, which you had passed" in check(wrong, 1)
+    assert "valid Python" in check("class (", 1)
+    report = run(f"finish {NAME}")
+    assert re.search(r"\| passed \| \S+ \S+ \| 12m \| 1 \|.*\| not passed .* 11m \| 2 \|", report)
+    assert "earlier level | 1 |" in report and "0 of 7 asked" in report
+
+
+def test_the_clock_survives_a_restart_and_runs_into_overtime(monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: now)
+    now = 5000
+    run(f"start {NAME}")
+    now += 600
+    assert "35m 00s left" in run(f"start {NAME}") and "35m 00s left" in interview(NAME).start()
+    now += 2400
+    assert "5m 00s into overtime" in check(ROUND.solution(1))
+    now = 0  # the computer's clock is put back
+    assert "0 of 4 in time, 1 more in overtime" in run(f"finish {NAME}")
+    now = 99999
+    assert "closed after 50m 00s" in run("list")
+
+
+def test_a_retake_keeps_the_work_and_the_record():
+    FILE.write_text("mine")
+    assert "Kept" in run(f"start {NAME}") and FILE.read_text() == "mine"
+    for source in (ROUND.solution(1), ROUND.solution(2)):
+        check(source)
+        run(f"finish {NAME}")
+        assert "1 of 4 in time" in run(f"report {NAME}")
+        check(ROUND.solution(3), 1)  # practice: all four levels, and no mark on the record
+        FILE.write_text(source)
+        assert "Level 2" not in run(f"retake {NAME}")
+    kept = [Path(f"build_agent_attempt{n}.py").read_text() for n in (1, 2)]
+    assert kept == [ROUND.solution(1), ROUND.solution(2)] and FILE.read_text() == ROUND.opening.code
+    assert re.search(r"attempt 3.*Earlier attempts.*\| 2 \| 1 of 4", run(f"report {NAME}"))
+
+
+def test_misuse_gets_a_sentence_and_starts_no_clock(data):
+    for verb in ("show", "ask", "hint", "check", "finish", "report", "solution", "retake"):
+        assert "has not started" in run(f"{verb} {NAME}", 2)
+    assert "There are: build-agent" in run("start ../x", 2)
+    assert "is a folder" in run(f"start {NAME} .", 2)
+    Path("file").touch()
+    assert "Cannot use" in run(f"start {NAME} file/x.py", 2) and not data.exists()
+    data.parent.touch()
+    assert "until your progress can be saved" in run(f"start {NAME}", 2)
+
+
+def test_a_round_in_a_notebook(capsys, data):
+    mock, scope = interview(NAME), {}
+    exec(ROUND.solution(1), scope)
+    mock.check(scope["Agent"])
+    assert "`mock.start()`" in capsys.readouterr().out and not data.exists()
+    assert "Level 1 of 4" in mock.start() and "from 1 to 3" in mock.ask("x")
+    exec("mock.check()", scope | {"mock": mock})
+    assert mock.verdict.passed and "Level 2 of 4" in capsys.readouterr().out
+    mock.check(scope["Agent"])
+    assert "mock.check(Agent, seed=" in capsys.readouterr().out and not mock.verdict.passed
+    assert "Level 2" in mock.hint() and "still running" in mock.solution()
+    assert "1 of 4 in time" in mock.finish() and "All together" in mock.solution()
+    assert "NotImplementedError" in mock.retake() and "has not started" in mock.ask()
+    assert "attempt 1" in mock.report()
+    mock.start()
+    assert "You had read the solutions" in mock.report()
+
+
+def test_a_version_1_log_is_read_and_a_newer_one_refused(data):
+    shutil.copytree(Path(__file__).parent / "samples", data)
+    report = run(f"report {NAME}")
+    assert "| passed | 10m 00s | 12m | 1 |" in report and "passed in overtime | 40m 00s" in report
+    assert "| not passed | 1m 40s |" in report and "1 of 10 asked" in report
+    save(f"interview-{NAME}", "start", format=2)
+    assert "newer agentscratch" in run(f"report {NAME}", 2)
+
+
+def test_learn_gives_the_starter_and_no_secrets(tmp_path):
+    copy_course(folder := tmp_path / "course")
+    assert {path.stem for path in (folder / "interviews").iterdir()} == {
+        find(name).stem for name in ROUNDS
+    }
+    assert (folder / "prep" / "questions.ipynb").exists()
+    everything = "\n".join(map(text_in, folder.rglob("*.ipynb")))
+    for round in map(find, ROUNDS):
+        handout = text_in(folder / "interviews" / f"{round.stem}.ipynb")
+        assert round.opening.code.strip() in handout and "case_" not in handout
+        for level in round.levels:
+            secrets = [level.statement, level.hint, level.solution.code.strip()]
+            for secret in secrets + [each.answer for each in level.questions]:
+                assert secret not in everything
+
+
+def test_spoken_questions():
+    questions = spoken()
+    assert len(questions) == text_in(PREP / "questions.ipynb").count("\n### ") >= 30
+    assert questions[0][0].startswith("What is an agent, how does its loop run")
+    assert all(re.search(r"Shown in: .* \(\d\d\w+\)", answer) for _, answer in questions)
+    assert "--answer" in run("quiz") and "Shown in" not in run("quiz 1")
+    assert "(02_loop)" in run("quiz 1 --answer") and "from 1 to" in run("quiz 0", 2)
+
+
+@pytest.mark.parametrize("page", ["questions", "glossary", "two_days", "morning"])
+def test_the_reading_points_to_what_exists(page):
+    text = text_in(PREP / f"{page}.ipynb")
+    targets = re.findall(r"\]\((\S+\.ipynb)\)", text)
+    assert targets and {each for each in targets if not (PREP / each).exists()} == set()
+    if page == "two_days":
+        assert set(re.findall(r"`(\w+(?:-\w+)+)`", text)) <= catalog.drill_paths().keys()
+
+
+def test_the_loop_on_the_morning_sheet_passes_the_drill():
+    (loop,) = re.findall(r"(?s)```python\n(.*?)```", text_in(PREP / "morning.ipynb"))
+    verdict = grade(from_text(f"{loop}\nrun_loop = run"), catalog.find("tool-loop").cases, seed=1)
+    assert verdict.passed, verdict
