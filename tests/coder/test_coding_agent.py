@@ -380,6 +380,13 @@ def test_settings_that_cannot_work_are_refused_before_any_server_starts(at, monk
     assert list(at.root.iterdir()) == []
 
 
+def test_a_missing_extra_is_reported_at_the_start(at):
+    code = "import sys; sys.modules['tree_sitter_bash'] = None; from agentscratch import coder; "
+    code += "coder.CodingAgent(client=print)"
+    done = subprocess.run([sys.executable, "-c", code], cwd=at.root, capture_output=True, text=True)
+    assert "ConfigError: Approvals need tree-sitter-bash" in done.stderr
+
+
 def test_the_provider_gets_its_settings(at, sim):
     url = sim.url + "/v1"
     at.mine(

@@ -160,7 +160,8 @@ def record_of(kind: Any, table: Any, key: str, **given: Any) -> Any:
         limits = {name: limit_of(name, table[name]) for name in table if name.startswith("max_")}
         return kind(**{**table, **limits, **given})
     except (TypeError, ValueError) as error:
-        raise ValueError(f"{key}: {error}") from None
+        problem = str(error).removeprefix(f"{given.get('name')}: ")  # the key has the name
+        raise ValueError(f"{key}: {problem}") from None
 
 # %% ../../../nbs/kit/coder/layers.ipynb #b1b3dc9d
 def _new_value(config: Config, key: str, value: Any) -> Any:

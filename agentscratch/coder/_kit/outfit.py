@@ -14,6 +14,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from ...client import Client, Usage
+from .bash import parse
 from .layers import mistake
 from .settings import Config, ConfigError
 from .workspace import Workspace
@@ -83,6 +84,11 @@ def hook_environment(config: Config) -> dict[str, str]:
 
 
 def built_in_tools(workspace: Workspace, config: Config) -> Tools:
+    try:
+        if is_allowed("shell", config):
+            parse("")  # approvals will need this parser: find out now, and not in a paid run
+    except ImportError as error:
+        raise ConfigError(str(error)) from None
     shell = shell_tool(workspace, **shell_options(config))
     web = web_tools(allow_private=config.web.allow_private)
     return [*file_tools(workspace), *search_tools(workspace), shell, *web]
