@@ -58,7 +58,7 @@ class Pen:
         return div(kind, escape(text[:half]), "\n", gap, "\n", escape(text[-half:]))
 
     def text(self, text: str, kind: str = "code") -> str:
-        most = 240 if kind == "code" else 1200
+        most = 300 if kind == "code" else 1200
         if len(text) <= most and text.count("\n") < most // 50:
             return div(kind, escape(text)) if text.strip() else dim("(empty)")
         start = div(kind, escape(" ".join(text[:400].split())[:64]), "… ", tag="span")

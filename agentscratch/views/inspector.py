@@ -47,7 +47,7 @@ def draw_step(recording: Recording, index: int, pane: str, *, live: bool) -> str
     ]
     if step is steps[-1] and recording.before is not None:
         change = panels.draw_rewrite(recording.before, recording.history, pen, most)
-        parts.append(div("notice", fold("<b>The history has been rewritten since</b>", change)))
+        parts.append(div("box", fold("<b>The history has been rewritten since</b>", change)))
     return "".join(parts)
 
 # %% ../../nbs/kit/views/inspector.ipynb #6fddc519
@@ -92,7 +92,9 @@ class Inspector(LiveView):
 
     def _widget(self) -> Any:
         w, recording = widgets(), self._recorder.recording
-        slider = w.IntSlider(self._start, 1, max(len(recording.steps), 1), layout={"flex": "1"})
+        slider = w.IntSlider(
+            self._start, 1, max(len(recording.steps), 1), layout={"flex": "1 0 200px"}
+        )
         panes, body = w.ToggleButtons(options=PANES, style={"button_width": "auto"}), w.HTML()
         back = button("Previous", lambda: setattr(slider, "value", slider.value - 1))
         forward = button("Next", lambda: setattr(slider, "value", slider.value + 1))

@@ -7,8 +7,8 @@ __all__ = ['history_page', 'run_page', 'write_page']
 
 # %% ../../nbs/kit/views/page.ipynb #534051b0
 import os
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..client import Usage
 from . import panels
@@ -30,7 +30,6 @@ a {color: inherit; text-decoration: none}
 .bar:hover {opacity: .6}
 section, main > .row {content-visibility: auto; contain-intrinsic-size: auto 150px}
 section:target > .heading {border-color: rgb(66,133,244)}
-.heading .dim {font-weight: 400}
 @media (max-width: 600px) {main .row {display: block} main .who {width: auto}}
 """ + "".join(f".{name} {{{rules}}}\n" for name, rules in STYLES.items())
 _PEN = Pen(chars=None)
@@ -53,6 +52,10 @@ def history_page(title: str, request: Json) -> str:
     return _document(title, counted(len(messages), "message"), body)
 
 # %% ../../nbs/kit/views/page.ipynb #8f02a1a7
+def _is_prompt(message: Json) -> bool:
+    return message["role"] == "user" and not of_type(message, "tool_result")
+
+
 def _lead_up(step: Step, last: Step | None) -> str:
     source, stop = (step.shared, step.count) if step.before is None else (step.before, None)
     if last is None:
@@ -63,13 +66,15 @@ def _lead_up(step: Step, last: Step | None) -> str:
         drawn = "".join(
             draw_messages([message], _PEN, first=index)
             for index, message in enumerate(source[last.count : stop], last.count)
-            if message["role"] == "user" and not of_type(message, "tool_result")
+            if _is_prompt(message)
         )
     if step.before is not None and (
         change := panels.draw_rewrite(step.before, step.messages, _PEN, None)
     ):
         sizes = dim(f"from {counted(len(step.before), 'message')} to {step.count:,}")
-        drawn += div("notice", fold(f"<b>The history was rewritten</b> {sizes}", change))
+        drawn += div("box", fold(f"<b>The history was rewritten</b> {sizes}", change))
+        newest = [m for m in step.messages[-1:] if _is_prompt(m) and m not in source[-1:]]
+        drawn += draw_messages(newest if step.reply else [], _PEN, first=step.count - 1)
     return drawn + panels.draw_notices(step, _PEN)
 
 
@@ -82,14 +87,16 @@ def _section(number: int, step: Step, last: Step | None) -> str:
     return f'<section id="step-{number}">{heading}{_lead_up(step, last)}{reply}</section>\n'
 
 
-def run_page(title: str, recording: Recording, problems: Sequence[str] = ()) -> str:
+def run_page(title: str, recording: Recording, log: Any = None) -> str:
+    "The totals of a `log` also count what is no step: sub-agents, summaries and failed attempts."
     steps, lasts = recording.steps, [None, *recording.steps]
     usage = sum((Usage(**vars(step.usage)) for step in steps), Usage())
+    usage, cost = (log.usage, log.cost) if log else (usage, panels.total_cost(steps))
     models = dict.fromkeys(str(s.settings["model"]) for s in steps if s.settings.get("model"))
     body = [
-        panels.tiles(usage, cost=dollars(panels.total_cost(steps))),
+        panels.tiles(usage, cost=dollars(cost)),
         panels.chart(steps, links=True),
-        *(row("log", div("notice", escape(problem))) for problem in problems),
+        *(row("log", div("notice", escape(problem))) for problem in (log.problems if log else ())),
         *(_section(index + 1, step, lasts[index]) for index, step in enumerate(steps)),
         _lead_up(recording.next_step(), lasts[-1]),
     ]

@@ -71,7 +71,7 @@ def changes(before: list[Json], after: list[Json]) -> list[tuple[int, int, int, 
 
 
 def draw_rewrite(before: list[Json], after: list[Json], pen: Pen, most: int | None) -> str:
-    found, pen = changes(before, after), replace(pen, ids=True)
+    found = changes(before, after)
     if not found:
         return ""
 
@@ -118,7 +118,7 @@ def draw_news(step: Step, last: Step | None, pen: Pen, most: int) -> str:
         else ""
     )
     if step.before is not None and (drawn := draw_rewrite(step.before, step.messages, pen, most)):
-        return top + div("notice", "<b>The history was rewritten</b> before this request.") + drawn
+        return top + row("", div("notice", "<b>The history was rewritten.</b>")) + drawn
     resent = row("", dim(f"{counted(last.count, 'earlier message')} sent again, and then:"))
     return (
         top + resent + draw_messages(step.messages[last.count :], pen, first=last.count, most=most)

@@ -35,7 +35,7 @@ def _log_page(file: Path) -> str:
         log = read_log(file)
     except SessionError as error:
         raise ValueError(str(error)) from None
-    return run_page(log.name or log.id, from_log(log), log.problems)
+    return run_page(log.name or log.id, from_log(log), log)
 
 # %% ../../../nbs/kit/cli/commands/view.ipynb #12a77e72
 def _page(file: Path) -> str:
