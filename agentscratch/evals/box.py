@@ -37,7 +37,7 @@ def missing_sandbox() -> str | None:
 
 # %% ../../nbs/kit/evals/box.ipynb #8ebdf521
 def out_of_sight(task: Task, more: Iterable[Path]) -> list[Path]:
-    answers = [task.folder, SUITE, *more]
+    answers = [task.folder, task.folder / "checks.txt", task.folder / "solution", SUITE, *more]
     histories = [above / ".git" for path in answers for above in path.parents]
     ours = platformdirs.PlatformDirs("agentscratch")
     private = [ours.user_data_path, ours.user_config_path, ours.user_state_path]

@@ -10,6 +10,7 @@ import hashlib
 import os
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from platformdirs import user_config_path
 from .. import Agent
 from ..coder._kit import layers
 from ..coder._kit.outfit import is_allowed
+from ..coder.approvals import Answer
 from ..coder.assembly import CodingAgent
 from ..coder.config import Config, ConfigError
 from .tasks import EvalError
@@ -35,7 +37,8 @@ def isolated(settings: list[layers.Setting], folder: Path) -> Agent:
     try:
         config = layers.applied(Config(), settings)
         tools = [name for name in (*TOOLS, *config.subagents) if is_allowed(name, config)]
-        agent = CodingAgent(folder, config=replace(config, approval="yolo", allowed_tools=tools))
+        config = replace(config, approval="auto", allowed_tools=tools)
+        agent = CodingAgent(folder, config=config, ask=lambda question: Answer(allow=True))
     except ConfigError as error:
         raise EvalError(str(error).replace("code --demo", "eval --offline")) from None
     agent.session.close()  # before it has written anything
@@ -47,6 +50,7 @@ def coding_agent(
     config: str | os.PathLike[str] | None = None, *, name: str | None = None, **overrides: Any
 ) -> Setup:
     "The coding agent with the settings in the file `config`, or with none, the user's own."
+    import_module("tree_sitter_bash")  # if this is missing, say so now, and not as failed trials
     path = Path(config or user_config_path("agentscratch") / "config.toml").expanduser()
     if config and not path.is_file():
         raise EvalError(f"There is no configuration file {path}.")

@@ -155,6 +155,9 @@ def gaps(report: Report) -> Iterator[str]:
                 f"{name}: {s.unscored} unscored and {s.not_run} not run, of {total}. Counting "
                 f"them, the rate is from {least:.0%} to {most:.0%}."
             )
+        ends = Counter(t.stop for t in report.trials if t.setup == name and t.passed is False)
+        if early := [f"{count} by {stop}" for stop, count in ends.items() if stop != "done"]:
+            yield f"{name}: failed trials that were ended early: {', '.join(early)}."
     reasons = Counter(trial.detail for trial in report.trials if trial.passed is None)
     yield from (f"Unscored ({count}): {reason:.200}" for reason, count in reasons.most_common(3))
 
@@ -163,13 +166,18 @@ def lines_of(report: Report) -> Iterator[str]:
     yield from dict.fromkeys(str(s["note"]) for s in report.setups.values() if s.get("note"))
     yield from table(list(score_rows(report)))
     yield ""
+    first = next(iter(report.setups))
     for name, c in comparisons(report).items():
         verdict = "within noise" if c.within_noise else "more than noise"
+        whole = not any(s.unscored or s.not_run for s in map(report.score, (first, name)))
+        yield f"{name} against {first}{'' if whole else ', in the scored trials only'}:"
         yield (
-            f"{name} against {next(iter(report.setups))}: {100 * c.difference:+.0f} points, better "
-            f"on {c.better} and worse on {c.worse} of {c.tasks} tasks; {verdict} (p = {c.p:.2g})."
+            f"  {100 * c.difference:+.0f} points, better on {c.better} and worse on {c.worse} "
+            f"of {c.tasks} tasks, {verdict} (p = {c.p:.2g})."
         )
     yield from gaps(report)
+    if report.setups[first].get("sandboxed") is False:
+        yield "There was no sandbox, so a command could have read the answers."
     if report.stopped:
         yield f"Stopped early. {report.stopped}"
     if report.unaccounted:

@@ -23,7 +23,8 @@ from .. import Stop, Usage
 from .._plumbing.checks import check_limits, check_numbers
 from .._plumbing.text import plain
 from ..client import Message
-from .box import missing_sandbox, scratch
+from .box import missing_sandbox, scratch, walls
+from .grading import first_failure
 from .report import Report, report_of
 from .results import Record, Tally, Trial, recording
 from .tasks import EvalError, Task, check_names
@@ -49,7 +50,8 @@ def size_up(setup: Setup, task: Task, trial_cost: float | None) -> tuple[Record,
     if limit is not None and rate is None:
         raise EvalError(
             f"The price of {facts['model'] or setup.name} is not known, so spending cannot be "
-            "capped. Give its prices in the configuration, or as Client(prices=Prices(...))."
+            "capped. In the configuration, give input and output under [prices], in dollars per "
+            "million tokens: 0 for a free model. In Python, give the client prices=Prices(...)."
         )
     return plain(facts | dict(setup.settings)), limit + (reply or 0) if limit and rate else 0
 
@@ -71,7 +73,11 @@ class Dispatcher:
     def start(self, job: Job, held: float) -> None:
         which = {"setup": job.setup.name, "task": job.task.name, "number": job.number}
         self.record({"type": "started", **which, "held": held})
-        self.running[self.executor.submit(run_trial, job)] = job
+        try:
+            self.running[self.executor.submit(run_trial, job)] = job
+        except RuntimeError as error:  # it is broken, or has been shut down
+            self.record({"type": "trial", **vars(job.unscored(Stop.ERROR, str(error), 0))})
+            raise EvalError(f"The executor takes no more work: {error}") from error
 
     def collect(self) -> None:
         "Wait for a trial to end, and record it."
@@ -169,10 +175,13 @@ def evaluate(
         record({"type": "plan", "trials": trials})
         if saved := (Path(transcripts).resolve() if transcripts else None):
             saved.mkdir(parents=True, exist_ok=True)
+        hide = (saved,) if saved else ()
+        with scratch(tasks[0]) as folder:  # if the checks cannot run, find out before we pay
+            first_failure(tasks[0], folder, walls(tasks[0], folder, sandboxed, hide))
         halt = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "halt"
         executor = executor or stack.enter_context(ThreadPoolExecutor(workers))
         dispatcher = Dispatcher(executor, tally, record, progress, saved)
         stack.callback(dispatcher.wind_down, halt)
-        hide, todo = (saved,) if saved else (), unfinished(tally, tasks, setups)
+        todo = unfinished(tally, tasks, setups)
         jobs = deque(Job(*which, each, sandboxed, hide, halt) for which in todo)
         return report_of(tally, stopped=dispatcher.run(jobs, holds, max_cost, workers))

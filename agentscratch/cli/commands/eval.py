@@ -99,7 +99,7 @@ def _option(text: str, metavar: str | None = None, *flag: str, least: int | None
 def _eval(
     places: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[TASKS]...", help="Folders, or names of shipped tasks."),
+        typer.Argument(metavar="TASKS", help="Folders, or names of shipped tasks."),
     ] = None,
     offline: Annotated[
         bool, _option("Use a script that knows the answers. Needs no key.", None, "--offline")
@@ -145,6 +145,8 @@ def _eval(
     with _misuse():
         from agentscratch import evals
         from agentscratch.evals.box import missing_sandbox
+        from agentscratch.evals.report import printable
+        from agentscratch.evals.tasks import SUITE
 
         if report:
             return _show(evals.load_report(report), as_json)
@@ -154,6 +156,9 @@ def _eval(
         if prove:
             _prove(tasks)
         setups = _stand_ins(tasks, without or []) if offline else _setups(config or [], model or [])
+        for task in (each for each in tasks if each.folder.parent != SUITE):
+            if problem := evals.prove(task):
+                print(printable(f"Warning: {task.name}: {problem}"), file=sys.stderr)
         results = results or (None if offline else Path("eval-results.jsonl"))
         plan = f"{len(tasks) * trials * len(setups)} trials, with a cap of ${max_cost:.2f}."
         print(setups[0].settings.get("note", f"{plan} Results: {results}"), file=sys.stderr)
