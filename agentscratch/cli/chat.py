@@ -64,14 +64,16 @@ def ending_signals() -> Iterator[list[int]]:
 def respond(line: str, commands: Commands, keyboard: Keyboard) -> None:
     agent, screen = commands.agent, commands.screen
     if command := command_in(line):
-        return obey(commands, *command)
+        with keyboard.muted():
+            return obey(commands, *command)
     screen.say("")
+    before = list(agent.history)
     try:
         result = take_turn(agent, line.strip(), screen, keyboard)
     except (SessionError, ValueError, OSError) as error:  # a full disk, say
         return screen.say(error, "red")
-    if result.stop == Stop.ERROR and not result.usage.output_tokens:
-        screen.say("Nothing is lost. To send that again, press Up and then Enter.", "dim")
+    if agent.history == before:
+        screen.say("The conversation is as it was. To send that again, press Up and Enter.", "dim")
     elif result.stop not in (Stop.DONE, Stop.REFUSAL, Stop.CONTEXT_FULL):
         screen.say("The conversation is kept. Say what to do next, or just: go on", "dim")
 

@@ -42,7 +42,8 @@ class Narrator(Plugin):
                 self.screen.say("[The reply above was cut short, and is discarded.]", "yellow")
             self.mid_reply = False
         if event.kind == "retry":
-            self.screen.say(f"! Trying again. {event.error}", "yellow")
+            when = f" in {event.wait:.0f} s" if event.wait > 2 else ""
+            self.screen.say(f"! Trying again{when}. {event.error}", "yellow")
         elif event.kind == "notice":
             self.screen.say(f"! {event.text}", "yellow")
 

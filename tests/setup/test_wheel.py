@@ -48,6 +48,16 @@ def test_demo_runs_and_says_that_it_is_simulated(installed, tmp_path):
     assert b"simulat" in said.lower()
 
 
+def test_the_coding_demo_mends_a_failing_test(installed, tmp_path):
+    env = {name: value for name, value in installed.items() if not name.startswith("ANTHROPIC_")}
+    said = subprocess.check_output(
+        [*COMMAND, "code", "--demo"], cwd=tmp_path, env=env, timeout=120, encoding="utf-8"
+    )
+    assert "not a language model" in said
+    assert said.index("FAILED") < said.index("Updated stats.py") < said.index("[exit code 0]")
+    assert list(tmp_path.iterdir()) == []
+
+
 def first_match(pattern, stream):
     """Read `stream` to its end in the background, and wait for `pattern` to appear in it."""
     lines, seen = queue.SimpleQueue(), []

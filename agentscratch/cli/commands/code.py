@@ -67,9 +67,16 @@ def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
             run(Request(**request), outcome, signals)
 
 # %% ../../../nbs/kit/cli/commands/code.ipynb #830cfa56
+def _is_for_the_user(error: Exception) -> bool:
+    if isinstance(error, ValueError | OSError | ImportError):
+        return True
+    from agentscratch.coder.sessions import SessionError
+
+    return isinstance(error, SessionError)
+
+
 def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
     from agentscratch.cli.outcome import stdout_reserved
-    from agentscratch.coder._kit.logfile import SessionError
     from agentscratch.coder._kit.term_text import plain
 
     reserve = outcome.as_json or not (outcome.on_screen or demo)
@@ -80,7 +87,7 @@ def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
         outcome.end("interrupted", "The run was interrupted.")
     except Exception as error:
         outcome.end("error", str(error))
-        if not isinstance(error, ValueError | OSError | SessionError | ImportError):
+        if not _is_for_the_user(error):
             raise
         typer.echo(plain(str(error)), err=True)
 
@@ -105,7 +112,7 @@ _MODES = "on-request (the default), auto-edit, auto, on-failure, never or yolo."
 
 def _code(
     prompt: Annotated[
-        list[str] | None, typer.Argument(metavar="[PROMPT]", show_default=False)
+        list[str] | None, typer.Argument(metavar="PROMPT", help="What to do.")
     ] = None,
     cwd: Annotated[Path, Option(metavar="DIR", help="The folder to work in.")] = Path(),
     approval: Annotated[str | None, Option(metavar="MODE", help=_MODES)] = None,

@@ -97,4 +97,5 @@ def prompt_for(root: Path, choices: Callable[[str], Iterable[str]]) -> PromptSes
         history=history_for(root),
         completer=Completions(root, choices),
         reserve_space_for_menu=4,
+        enable_suspend=True,
     )

@@ -18,7 +18,10 @@ from .term_screen import Screen
 # %% ../../../nbs/kit/coder/term_keys.ipynb #2fc3e06c
 @contextmanager
 def terminal_mode(descriptor: int, *, lines: bool) -> Iterator[None]:
-    before, mode = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
+    try:
+        before, mode = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
+    except termios.error:
+        raise OSError("The terminal has gone.") from None
     flags = termios.ECHO | termios.ICANON
     mode[3] = mode[3] | flags if lines else mode[3] & ~flags
     try:
@@ -42,16 +45,18 @@ def as_typed(keys: bytes) -> str:
 # %% ../../../nbs/kit/coder/term_keys.ipynb #4154e37d
 class Keyboard:
     def __init__(self, screen: Screen, descriptor: int = 0) -> None:
-        self.screen, self.descriptor, self._early = screen, descriptor, b""
+        self.screen, self.descriptor = screen, descriptor
+        self._early, self._marking = b"", False
 
     @contextmanager
     def muted(self) -> Iterator[None]:
         with terminal_mode(self.descriptor, lines=False):
             try:
+                self._mark_pastes(True)  # or each line of one would become a prompt of its own
                 yield
             finally:
                 with self.screen.lock:  # a question on another thread must let go first
-                    pass
+                    self._mark_pastes(False)
 
     def answer(self, prompt: str, give_up: Callable[[], bool] = lambda: False) -> str | None:
         "A line typed in reply to `prompt`. `None` after Ctrl-D, or once `give_up()` is true."
@@ -60,12 +65,14 @@ class Keyboard:
                 self._early += keys
         with terminal_mode(self.descriptor, lines=True):
             termios.tcflush(self.descriptor, termios.TCIFLUSH)
+            marking = self._mark_pastes(False)
             self.screen.console.print(prompt, style="bold", end=" ")
             line = None
             try:
                 while line is None and not give_up():
                     line = self._read(0.05)
             finally:
+                self._mark_pastes(marking)
                 if not (line and line.endswith(b"\n")):
                     self.screen.say("")
         return as_typed(line).strip() if line and line.endswith(b"\n") else None
@@ -77,6 +84,13 @@ class Keyboard:
         "What was set aside at questions, since the last time that you asked."
         keys, self._early = self._early, b""
         return as_typed(keys).strip("\n")
+
+    def _mark_pastes(self, on: bool) -> bool:
+        was_on, self._marking, console = self._marking, on, self.screen.console
+        if on != was_on and console.is_interactive:
+            with suppress(OSError):
+                print("\x1b[?2004" + ("h" if on else "l"), end="", file=console.file, flush=True)
+        return was_on
 
     def _read(self, seconds: float) -> bytes | None:
         ready, _, _ = select.select([self.descriptor], [], [], seconds)

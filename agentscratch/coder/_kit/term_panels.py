@@ -7,6 +7,7 @@ __all__ = ['subject_of', 'text_of', 'shortened', 'call_panel', 'question_panel',
 
 # %% ../../../nbs/kit/coder/term_panels.ipynb #d605ce35
 import json
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
@@ -88,8 +89,15 @@ def call_panel(
     )
 
 # %% ../../../nbs/kit/coder/term_panels.ipynb #bf54d79f
+_BLANK = re.compile(  # printable, says Python, and yet they draw nothing
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
+    r"\U000e0100-\U000e01ef]"
+)
+
+
 def question_panel(question: Question, by: str = "") -> Panel:
-    name, preview = question.call.name, visible(question.preview)
+    name = question.call.name
+    preview = _BLANK.sub(lambda match: ascii(match[0])[1:-1], visible(question.preview))
     if name in WRITERS:
         shown = coloured_diff(preview)
     else:

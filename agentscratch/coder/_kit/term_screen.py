@@ -84,7 +84,8 @@ class Footer(Page):
     def __init__(self, console: Console | None = None) -> None:
         super().__init__(console)
         self.doing: list[str] = []
-        self._spinner, self._began = Spinner("dots", style="cyan"), time.monotonic()
+        frames = "line" if self.console.options.ascii_only else "dots"
+        self._spinner, self._began = Spinner(frames, style="cyan"), time.monotonic()
 
     def footer(self) -> RenderableType:
         room, lines = max(self.console.height - 8, 1), []
@@ -112,7 +113,7 @@ class Screen(Footer):
     def working(self, *doing: str) -> Iterator[None]:
         done, self.doing, self._began = threading.Event(), list(doing), time.monotonic()
         try:
-            if self.console.is_interactive:
+            if self.console.is_interactive and self.console.file.isatty():
                 self._start()
                 threading.Thread(target=self._redraw, args=(done,), daemon=True).start()
             yield

@@ -9,6 +9,7 @@ __all__ = ['plain', 'literal', 'highlighted', 'coloured_diff', 'Prose', 'settled
 import re
 
 from markdown_it import MarkdownIt
+from markdown_it.token import Token
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.markdown import CodeBlock, Heading, Markdown, TableElement
 from rich.syntax import Syntax
@@ -48,9 +49,13 @@ def coloured_diff(diff: str) -> Text:
     return literal("\n").join(literal(line, styles.get(line[:1], "")) for line in lines)
 
 # %% ../../../nbs/kit/coder/term_text.ipynb #5d0247b6
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
-_PARSER.enable(["table", "strikethrough"])
-_PARSER.disable(["link", "image", "autolink", "reference", "entity"])
+def _parser(*without: str) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"html": False, "maxNesting": 100})
+    hiding = ["link", "image", "autolink", "reference", "entity"]
+    return parser.enable(["table", "strikethrough"]).disable([*hiding, *without])
+
+
+_PARSER, _NO_TABLES, _BLOCKS = _parser(), _parser("table"), _parser("inline")
 
 
 class _Code(CodeBlock):
@@ -70,6 +75,15 @@ class _Table(TableElement):
                 column.overflow = "fold"
             yield part
 
+# %% ../../../nbs/kit/coder/term_text.ipynb #dbf3343e
+def _tokens(text: str) -> list[Token]:
+    tokens, lines = _PARSER.parse(text), text.split("\n")
+    for start, stop in (t.map for t in tokens if t.type == "table_open" and t.map):
+        cells = [len(re.split(r"(?<!\\)\|", row.strip().strip("|"))) for row in lines[start:stop]]
+        if max(cells) > min(cells[0], 10):
+            return _NO_TABLES.parse(text)
+    return tokens
+
 # %% ../../../nbs/kit/coder/term_text.ipynb #b3bfc3ca
 class Prose(Markdown):
     "Markdown that hides nothing."
@@ -83,7 +97,7 @@ class Prose(Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", justify="default")
-        self.parsed = _PARSER.parse(plain(text))
+        self.parsed = _tokens(plain(text))
         for token in (child for block in self.parsed for child in block.children or ()):
             if token.type == "softbreak":
                 token.type = "hardbreak"
@@ -94,6 +108,6 @@ class Prose(Markdown):
 def settled(text: str) -> tuple[str, str]:
     "The blocks of `text` that more text cannot change, and the rest."
     lines = text.split("\n")
-    blocks = _PARSER.parse(plain("\n".join(lines[:-1])))
+    blocks = _BLOCKS.parse(plain("\n".join(lines[:-1])))
     last = max((block.map[0] for block in blocks if block.level == 0 and block.map), default=0)
     return "\n".join(lines[:last]), "\n".join(lines[last:])
