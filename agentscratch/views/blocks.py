@@ -61,7 +61,7 @@ class Pen:
         most = 300 if kind == "code" else 1200
         if len(text) <= most and text.count("\n") < most // 50:
             return div(kind, escape(text)) if text.strip() else dim("(empty)")
-        start = div(kind, escape(" ".join(text[:400].split())[:64]), "… ", tag="span")
+        start = div(kind, escape(" ".join(text[:400].split())[:52]), "… ", tag="span")
         return fold(start + dim(counted(len(text), "character")), self.whole(text, kind))
 
     def label(self, call_id: object) -> str:

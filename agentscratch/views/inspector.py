@@ -41,7 +41,7 @@ def draw_step(recording: Recording, index: int, pane: str, *, live: bool) -> str
         panels.chart(steps, chosen=index),
         panels.step_tiles(steps, index),
         div("heading", f"Request {index + 1} of {len(steps)} ", dim(size) if step.reply else ""),
-        div("", request, style="max-height:420px;overflow:auto" if live else ""),
+        div("", request, style="max-height:480px;overflow:auto"),
         div("heading", "Reply ", dim(step.reply.stop_reason) if step.reply else ""),
         panels.draw_reply(step, pen, timed=live),
     ]

@@ -71,7 +71,7 @@ def changes(before: list[Json], after: list[Json]) -> list[tuple[int, int, int, 
 
 
 def draw_rewrite(before: list[Json], after: list[Json], pen: Pen, most: int | None) -> str:
-    found = changes(before, after)
+    found, pen = changes(before, after), replace(pen, ids=False)
     if not found:
         return ""
 
