@@ -72,10 +72,11 @@ def evaluate(node: ast.expr, depth: int = 0) -> Number:
 
 # %% ../nbs/04b_react_tools.ipynb #454de4d5
 HABITS = {  # a regular expression, and the advice that it earns
-    r"[A-Za-z_]\s*\(|#": ALLOWED,
+    r"[A-Za-z_]\s*\(|#": ALLOWED,  # a name before a bracket, or a comment
     r",": "Write numbers without commas, as in 79900 or 1.5.",
     r"\^": "Write ** for a power, as in 2**3.",
-    r"\d%\s*[-+]|%\s*([*/)a-z]|$)": "% gives a remainder, as in 7 % 3. For 10%, write 0.1.",
+    # a % with no plain number after it: "10% - 5", "10 % + 5", "10% of 80", "80 * 10%"
+    r"\d%\s*-|%\s*([+*/)a-z]|-\s|$)": "% gives a remainder, as in 7 % 3. For 10%, write 0.1.",
 }
 
 

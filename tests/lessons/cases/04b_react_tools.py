@@ -5,5 +5,6 @@ MISTAKES = {
         ("else None", "else node.func.attr", "not be a name"),
         (" or node.keywords", "", "one plain argument"),
         ("evaluate(node.args[0])", "eval(ast.unparse(node.args[0]))", "only arithmetic"),
+        ("value < 0", "False", "no real root"),
     ],
 }
