@@ -7,32 +7,14 @@ __all__ = ['HOLD_SECONDS', 'Cleanup', 'routes', 'Visit', 'this_run', 'lookup_ord
            'lines', 'user', 'manager', 'until_sent', 'hold', 'chat', 'waiting', 'answer', 'make_app',
            'from_environment']
 
-# %% ../../nbs/09b_support_bot.ipynb #e9b7a055
+# %% ../../nbs/09b_support_bot.ipynb #c8fa6bad
 import json
 import logging
-import os
-import secrets
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, aclosing
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Body, Depends, FastAPI, Header, HTTPException, Request
-from fastapi.concurrency import contextmanager_in_threadpool
-from fastapi.responses import StreamingResponse
-
-from agentscratch import (
-    Agent,
-    Client,
-    Limits,
-    Plugin,
-    ProviderError,
-    Result,
-    Run,
-    ToolError,
-    current_run,
-    tool,
-)
+from .. import Agent, Client, Limits, Plugin, Result, Run, ToolError, current_run, tool
 from ..events import Event
 from .shop import Busy, Held, Shop
 from ..service import PauseBefore, decide, pending
@@ -116,6 +98,18 @@ async def lines(events: AsyncIterator[Event]) -> AsyncIterator[str]:
         logging.getLogger(__name__).exception("A run failed.")
         yield json.dumps({"stop": "error", "text": "Sorry, something went wrong."}) + "\n"
 
+# %% ../../nbs/09b_support_bot.ipynb #8f0575f6
+import os
+import secrets
+from contextlib import AsyncExitStack, aclosing
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Depends, FastAPI, Header, HTTPException, Request
+from fastapi.concurrency import contextmanager_in_threadpool
+from fastapi.responses import StreamingResponse
+
+from .. import ProviderError
+
 # %% ../../nbs/09b_support_bot.ipynb #6d67d250
 def user(request: Request, authorization: Annotated[str, Header()] = "") -> str:
     for token, name in request.app.state.users.items():
@@ -136,7 +130,7 @@ async def until_sent() -> AsyncIterator[AsyncExitStack]:
 
 Cleanup = Annotated[AsyncExitStack, Depends(until_sent)]
 
-
+# %% ../../nbs/09b_support_bot.ipynb #00b719e8
 async def hold(shop: Shop, customer: str, cleanup: AsyncExitStack) -> Held:
     "Hold a conversation until the response ends. SQLite blocks, so it gets a thread."
     try:
