@@ -6,7 +6,7 @@ import random
 import pytest
 from library_helpers import Recorder, assistant, goes_on, results, use, user
 
-from agentscratch import Agent, Plugin, ToolError, current_run
+from agentscratch import Agent, Plugin, ProviderError, ToolError, current_run
 from agentscratch.service import PauseBefore, decide, pending
 from agentscratch.sim import call, lint
 
@@ -29,7 +29,7 @@ def make(client, ran):
         return pay(n)
 
     def make(history=None, plugins=None):
-        plugins = plugins or [PauseBefore("pay"), PauseBefore("wire")]
+        plugins = plugins or [PauseBefore("pay", "wire")]
         history = json.loads(json.dumps(history))
         return Agent(client, tools=[pay, wire, note], plugins=plugins, history=history)
 
@@ -49,6 +49,10 @@ def test_each_call_runs_once_in_order_and_only_if_allowed(sim, make, ran, seed):
     sim.script("go", *replies, "Finished.")
     calls = [block for reply in replies for block in reply]
     allowed = [c["input"]["n"] for c in calls if c["name"] == "note" or rng.random() < 0.6]
+    for reply in replies:  # a denial drops the unguarded calls behind it
+        denied = [c["input"]["n"] for c in reply if c["input"]["n"] not in allowed]
+        behind = [c["input"]["n"] for c in reply if c["name"] == "note"]
+        allowed = [n for n in allowed if n not in behind or n < min(denied, default=100)]
     agent, asked = make(), []
     result = agent.run("go")
     while result.stop == "paused":
@@ -62,6 +66,17 @@ def test_each_call_runs_once_in_order_and_only_if_allowed(sim, make, ran, seed):
     assert sorted(asked) == [c["input"]["n"] for c in calls if c["name"] != "note"]
     assert "[paused" not in json.dumps(sim.requests)
     goes_on(agent, sim)
+
+
+@pytest.mark.parametrize("names", [("pay", "wire"), ("wire", "pay")])
+def test_two_gates_each_get_their_say(sim, make, ran, names):
+    sim.script("go", [call("pay", n=1), call("wire", n=2)], "Finished.")
+    gates = list(map(PauseBefore, names))
+    agent = make(plugins=gates)
+    agent.run("go")
+    agent = make(decide(agent.history, "toolu_01", approve=True), gates)
+    assert (agent.run().stop, ran) == ("paused", [1])
+    assert [waiting["name"] for waiting in pending(agent.history)] == ["wire"]
 
 
 @pytest.fixture
@@ -95,6 +110,14 @@ def test_the_model_reads_the_reason_for_a_denial(make, paused):
 def test_a_new_prompt_lets_even_an_approved_call_lapse(make, paused, ran):
     agent = make(decide(paused.history, "toolu_01", approve=True))
     assert (agent.run("Hello").stop, ran, pending(agent.history)) == ("done", [], [])
+
+
+def test_a_new_prompt_drops_them_even_if_it_gets_no_reply(sim, make, paused, ran):
+    agent = make(decide(paused.history, "toolu_01", approve=True))
+    sim.fail("overloaded", times=5)
+    with pytest.raises(ProviderError):
+        agent.run("Never mind.")
+    assert "the plan changed" in agent.run().text and ran == []
 
 
 def test_every_history_saved_once_the_tool_has_started_never_runs_it_again(make, paused, ran):
