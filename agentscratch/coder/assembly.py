@@ -6,34 +6,11 @@
 __all__ = ['Ask', 'guards', 'Parts', 'Briefed', 'Wired', 'Opened', 'Closable', 'Adjustable', 'CodingAgent']
 
 # %% ../../nbs/21c_one_call.ipynb #1fe68043
-import os
-from collections.abc import Callable, Generator, Iterable
-from contextlib import ExitStack, closing
-from pathlib import Path
-from typing import Any, Self
-
-from platformdirs import user_config_path, user_data_path
-
 from ..agent import Agent, Plugin, Prompt, Run
-from ..client import Client, Model
 from ._kit import outfit
-from ._kit.debug import DebugLog
-from ._kit.layers import Setting, applied, settings_in
-from ._kit.masks import spelt_out
-from ._kit.trust import file_for
-from ._kit.workspace import Workspace
 from .approvals import Answer, Approvals, Question
-from .checkpoints import Checkpoints
 from .config import Config, load_config, untrusted
-from .context import Compacted, Compaction
-from .custom_tools import tool_folders
 from .hooks import Hooks
-from .mcp import connect
-from .planning import Memory, Plan
-from .prompt import briefing, system_prompt
-from .sessions import Log, Session
-from ..events import Event
-from ..tools import Toolbox
 
 # %% ../../nbs/21c_one_call.ipynb #d9686ac6
 def guards(approvals: Approvals, config: Config) -> list[Plugin]:
@@ -42,6 +19,33 @@ def guards(approvals: Approvals, config: Config) -> list[Plugin]:
     inner = [hook for hook in config.hooks if hook.event == "after_tool"]
     outer = [hook for hook in config.hooks if hook.event != "after_tool"]
     return [Hooks(outer, cwd=cwd, env=env), approvals, Hooks(inner, cwd=cwd, env=env)]
+
+# %% ../../nbs/21c_one_call.ipynb #8133cbf6
+from contextlib import ExitStack, closing
+
+# %% ../../nbs/21c_one_call.ipynb #75f0b60f
+import os
+from collections.abc import Callable, Generator, Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from platformdirs import user_config_path, user_data_path
+
+from ..client import Client, Model
+from ._kit.debug import DebugLog
+from ._kit.layers import Setting, applied, settings_in
+from ._kit.masks import spelt_out
+from ._kit.trust import file_for
+from ._kit.workspace import Workspace
+from .checkpoints import Checkpoints
+from .context import Compacted, Compaction
+from .custom_tools import tool_folders
+from .mcp import connect
+from .planning import Memory, Plan
+from .prompt import briefing, system_prompt
+from .sessions import Log, Session
+from ..events import Event
+from ..tools import Toolbox
 
 # %% ../../nbs/21c_one_call.ipynb #2bff931c
 class Parts(Agent):

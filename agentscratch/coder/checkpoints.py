@@ -7,13 +7,32 @@ __all__ = ['COVERED', 'Trail', 'trails_after', 'log_before', 'log_after', 'uncov
            'survey', 'revert', 'revert_all', 'Checkpoints']
 
 # %% ../../nbs/17b_checkpoints.ipynb #0c198ec8
+from dataclasses import dataclass, field
+from typing import Any
+
+# %% ../../nbs/17b_checkpoints.ipynb #c7f9da15
+@dataclass
+class Trail:
+    "One file's changes since a checkpoint."
+
+    original: Any
+    folders: int = 0  # how many of the folders above it did not exist
+    steps: list[tuple[Any, Any]] = field(default_factory=list)  # (before, after)
+
+    def is_ours(self, now: Any) -> bool:
+        "Did `now` come from the original through recorded changes alone?"
+        ours = {repr(self.original): True}  # a version may be a dict, which cannot be a key
+        for before, after in self.steps:
+            was_ours = ours.setdefault(repr(before), False)  # if new to us, it came from nowhere
+            ours.setdefault(repr(after), was_ours)
+        return ours.get(repr(now), False)
+
+# %% ../../nbs/17b_checkpoints.ipynb #c8b7874a
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from .. import events
 from ..agent import Plugin, Run
@@ -30,22 +49,6 @@ from agentscratch.coder._kit.snapshots import (
 )
 from ._kit.workspace import Workspace
 from .sessions import Session, log_state
-
-# %% ../../nbs/17b_checkpoints.ipynb #c7f9da15
-@dataclass
-class Trail:
-    "One file's changes since a checkpoint."
-
-    original: Any
-    folders: int = 0  # how many of the folders above it did not exist
-    steps: list[tuple[Any, Any]] = field(default_factory=list)  # (before, after)
-
-    def is_ours(self, now: Any) -> bool:
-        "Did `now` come from the original through recorded changes alone?"
-        ours = {repr(self.original): True}
-        for before, after in self.steps:
-            ours.setdefault(repr(after), ours.setdefault(repr(before), False))
-        return ours.get(repr(now), False)
 
 # %% ../../nbs/17b_checkpoints.ipynb #0a34b8ff
 def trails_after(marks: list[Record], line: int) -> dict[Path, Trail]:
@@ -65,11 +68,14 @@ def trails_after(marks: list[Record], line: int) -> dict[Path, Trail]:
 # %% ../../nbs/17b_checkpoints.ipynb #7c043202
 def log_before(session: Session, path: Path) -> None:
     with session.lock, explained("keep a copy of", path):
-        journal, store = session.journal, None
-        earlier = (m for m in reversed(journal.known.marks) if m["type"] != "after")
-        last = next((m for m in earlier if m.get("path", str(path)) == str(path)), None)
-        if last is None or last["type"] == "checkpoint":
-            store = journal.files
+        journal = session.journal
+        store: Path | None = journal.files
+        for mark in reversed(journal.known.marks):
+            if mark["type"] == "checkpoint":
+                break
+            if mark["type"] == "before" and mark["path"] == str(path):
+                store = None  # it has been copied since the last checkpoint
+                break
         file, folders = snapshot(path, store), missing_folders(path)
         journal.write("before", path=str(path), file=file, folders=folders)
         journal.flush()
@@ -196,9 +202,10 @@ class Checkpoints(Marker):
 
     def restore(self, id: int | str, *, confirm: Callable[[list[str]], bool]) -> Restored | None:
         "Returns `None`, having changed nothing, if `confirm` protects someone else's changes."
-        session, name, then = self.session, self.workspace.name, Replay()
+        session, name = self.session, self.workspace.name
         session.settle()
-        mark, failed = self._find(id), dict[Path, str]()
+        mark, then = self._find(id), Replay()
+        failed: dict[Path, str] = {}
         replay(session.path, then, lines=mark["line"])
         trails = trails_after(session.journal.known.marks, mark["line"])
         differing = survey(trails, failed)

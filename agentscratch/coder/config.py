@@ -26,7 +26,7 @@ from ._kit.masks import spelt_out, written
 from ._kit.settings import Config, ConfigError
 from ._kit.trust import store_fingerprint, stored_fingerprint, tool_files
 
-_all_ = ["Config", "ConfigError"]
+_all_ = ["Config", "ConfigError"]  # tells nbdev to offer them from this module too
 
 # %% ../../nbs/21b_config.ipynb #e5d6d18b
 def is_harmless(setting: Setting, mine: Config) -> bool:

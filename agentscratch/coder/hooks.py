@@ -20,7 +20,7 @@ from .shell import clean_env
 from ..stops import Result, Stop
 from ..tools import ToolCall, ToolResult
 
-_all_ = ["Hook"]
+_all_ = ["Hook"]  # tells nbdev to offer it from this module too
 
 # %% ../../nbs/20_hooks.ipynb #ff5ad51d
 class HookRunner(Plugin):

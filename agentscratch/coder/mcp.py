@@ -9,17 +9,6 @@ __all__ = ['tool_name', 'as_result', 'borrow', 'borrow_all', 'ServerStatus', 'Co
 import hashlib
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, Self
-
-from ._kit.mcp_content import as_block
-from ._kit.mcp_link import Link
-from ._kit.mcp_server import Server
-from ..tools import Tool, ToolResult
-
-_all_ = ["Server"]
 
 # %% ../../nbs/19_mcp.ipynb #ec01f83d
 def tool_name(server: str, name: str) -> str:
@@ -30,6 +19,19 @@ def tool_name(server: str, name: str) -> str:
         return wanted
     digest = hashlib.sha256(json.dumps([server, name]).encode()).hexdigest()
     return f"{valid[:55]}_{digest[:8]}"
+
+# %% ../../nbs/19_mcp.ipynb #78b70a98
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ._kit.mcp_content import as_block
+from ._kit.mcp_link import Link
+from ._kit.mcp_server import Server
+from ..tools import Tool, ToolResult
+
+_all_ = ["Server"]  # tells nbdev to offer it from this module too
 
 # %% ../../nbs/19_mcp.ipynb #4f7f81fa
 def as_result(answer: dict[str, Any]) -> ToolResult:
@@ -123,7 +125,7 @@ def connect(servers: Mapping[str, Server], *, cwd: str | Path = ".") -> Connecti
         for link in links:
             link.start()
         for link in links:
-            link.settled.wait()
+            link.settled.wait()  # until it is ready, or has failed
         return Connections(links)
     except BaseException:
         close_all(links)

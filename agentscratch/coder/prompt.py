@@ -7,15 +7,6 @@ __all__ = ['IDENTITY', 'SAFETY', 'METHOD', 'ADVICE', 'Warn', 'tool_advice', 'env
            'project_guides', 'briefing', 'system_prompt']
 
 # %% ../../nbs/21_assembly.ipynb #95547663
-import platform
-from collections.abc import Callable, Collection
-from datetime import date
-from pathlib import Path
-
-from ._kit.guides import MAX_FOLDERS, find_guides, text_of, top_of
-from ._kit.masks import spelt_out
-from ._kit.workspace import Workspace
-
 IDENTITY = """\
 You are agentscratch, a coding agent. You work in the user's project through tools, and your words
 appear in a terminal as Markdown. Be brief and exact, and point to code as path:line."""
@@ -39,6 +30,9 @@ METHOD = """\
 4. Verify. Run the project's own tests and checks. Never weaken a test to make it pass.
 Finish by saying what you changed, what you ran, and what you could not check."""
 
+# %% ../../nbs/21_assembly.ipynb #be140a3f
+from collections.abc import Callable, Collection
+
 # %% ../../nbs/21_assembly.ipynb #54108ca8
 ADVICE = {
     "read_file": "Read a file before you change it. Ask for independent reads in one reply.",
@@ -56,6 +50,15 @@ ADVICE = {
 def tool_advice(tools: Collection[str]) -> str:
     lines = [f"- {advice}" for name, advice in ADVICE.items() if name in tools]
     return "\n".join(["# Tools", *lines]) if lines else ""
+
+# %% ../../nbs/21_assembly.ipynb #08fca194
+import platform
+from datetime import date
+from pathlib import Path
+
+from ._kit.guides import MAX_FOLDERS, find_guides, text_of, top_of
+from ._kit.masks import spelt_out
+from ._kit.workspace import Workspace
 
 # %% ../../nbs/21_assembly.ipynb #b94abd05
 def environment(root: Path) -> str:

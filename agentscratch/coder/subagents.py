@@ -20,7 +20,7 @@ from ._kit.definitions import check_definition, check_known
 from ..stops import Result, Stop
 from ..tools import Tool, Toolbox, ToolCall, ToolResult
 
-# %% ../../nbs/18_subagents.ipynb #7f354279
+# %% ../../nbs/18_subagents.ipynb #56649570
 @dataclass(frozen=True)
 class SubAgent:
     "A kind of helper that an agent can hand a task to."
@@ -35,7 +35,8 @@ class SubAgent:
 
     def __post_init__(self) -> None:
         check_definition(vars(self))
-        object.__setattr__(self, "tools", tuple(dict.fromkeys(self.tools)))  # the class is frozen
+        unique = tuple(dict.fromkeys(self.tools))
+        object.__setattr__(self, "tools", unique)  # `self.tools = unique`, for a frozen class
 
 # %% ../../nbs/18_subagents.ipynb #b780b936
 class AllowList(Plugin):

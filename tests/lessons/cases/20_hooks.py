@@ -6,5 +6,6 @@ MISTAKES = {
         ("if grep", "if ! grep", "harmless"),
         ("if grep", "if echo $AGENTSCRATCH_HOOK_INPUT | grep", "long content"),
         (' tools=["save"],', "", "other tools"),
+        ("'PRIVATE KEY'", "KEY", "harmless"),
     ],
 }

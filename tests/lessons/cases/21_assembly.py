@@ -8,5 +8,10 @@ MISTAKES = {
             "whole folder",
         ),
         (", key=lambda guide: len(Path(guide).parts)", "", "Outermost"),
+        (
+            "Path(guide).parent in Path(file).parents",
+            'guide.removesuffix("AGENTS.md") in file',
+            "from the top",
+        ),
     ],
 }
