@@ -40,7 +40,7 @@ def one_line(text: str | None, name: str, longest: int) -> str:
 
 
 def added(items: tuple[Todo, ...], texts: list[str] | None) -> tuple[Todo, ...]:
-    if not texts:
+    if not texts or isinstance(texts, str):
         raise ToolError("'add' needs items: a list of tasks.")
     if len(items) + len(texts) > 100:
         raise ToolError("A plan holds 100 tasks. Use larger ones, or clear it and start again.")
@@ -91,6 +91,8 @@ class Plan:
                 self.items = updated(self.items, id, text, status)
             elif action == "clear":
                 self.items = ()
+            elif action != "list":
+                raise ToolError("action must be add, update, complete, list or clear.")
             return self.text() or "The plan is empty."
 
     def text(self) -> str:
@@ -166,6 +168,8 @@ class Memory:
                 notes = with_note(notes, key, value, self.max_chars)
             elif action == "delete":
                 del notes[known(notes, key)]
+            elif action != "clear":
+                raise ToolError("action must be set, get, delete, list or clear.")
             write_notes(self.path, {} if action == "clear" else notes)
         return {"set": "Saved.", "delete": "Deleted.", "clear": "Deleted every note."}[action]
 

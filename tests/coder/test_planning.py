@@ -144,3 +144,14 @@ def test_another_process_and_several_threads_lose_no_note(path):
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(lambda n: Memory(path).memory("set", f"ours {n}", "x"), range(60)))
     assert len(Memory(path).memory("list").splitlines()) == 120
+
+
+def test_a_direct_call_with_a_wrong_argument_is_refused_and_changes_nothing(plan, path):
+    before = plan.items
+    with pytest.raises(ToolError, match="a list of tasks"):
+        plan.todos("add", items="abc")
+    with pytest.raises(ToolError, match="action must be"):
+        plan.todos("remove", id=1)
+    with pytest.raises(ToolError, match="action must be"):
+        Memory(path).memory("remove", "tests")
+    assert plan.items == before and not path.exists()
