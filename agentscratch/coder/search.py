@@ -30,7 +30,8 @@ class Walk:
             problem = "is not a folder" if os.path.exists(folder) else "does not exist"
             raise ToolError(f"{workspace.name(folder)} {problem}. Try list_dir on the one above.")
         self.folder, self.ignores = folder, ignores_for(folder, workspace.root)
-        self.deadline, self.notes = ripgrep.Deadline(), list[str]()
+        self.deadline = ripgrep.Deadline()
+        self.notes: list[str] = []
 
     def entries(self, inside: str = "") -> list[os.DirEntry[str]]:
         self.deadline.check()
@@ -46,7 +47,10 @@ class Walk:
             is_folder = entry.is_dir(follow_symlinks=False)
             if not self.ignores.hides(entry.path, is_folder):
                 name = inside + entry.name
-                yield from self.files(name + "/") if is_folder else [name]
+                if is_folder:
+                    yield from self.files(name + "/")
+                else:
+                    yield name
 
 # %% ../../nbs/11_search.ipynb #38c533a9
 def answer(rows: Iterator[str], most: int, notes: list[str], advice: str) -> str:

@@ -18,6 +18,7 @@ from .. import Tool, ToolError, ToolResult, tool
 from ._kit.process import Finished, run_process
 from ._kit.workspace import Workspace
 
+# %% ../../nbs/12_shell.ipynb #719af00d
 UNATTENDED = {
     "PAGER": "cat",
     "GIT_PAGER": "cat",

@@ -7,5 +7,6 @@ MISTAKES = {
         (', glob="*.py"', "", "only Python files"),
         (r"^\s*(async", "(async", "no comments"),
         (r"^\s*(async", "^(async", "Find methods"),
+        (r"^\s*(async\s+def|def|class)\s+", r"^[^#]*\b", "or calls"),
     ],
 }

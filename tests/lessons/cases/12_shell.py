@@ -5,5 +5,6 @@ MISTAKES = {
         ("matches(name, SECRET_PATTERNS) and ", "", "Only secrets"),
         (" and len(value) >= 8", "", "short values"),
         ("-len(item[1])", "0", "longer secret"),
+        ("matches(name, SECRET_PATTERNS)", '"KEY" in name', "every secret"),
     ],
 }
