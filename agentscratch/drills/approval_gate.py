@@ -47,6 +47,8 @@ class _Desk:
 
 # %% ../../nbs/drills/approval_gate.ipynb #cd1d5562
 def _in_words(events: str) -> str:
+    if events == "asks":
+        return "it asks the person, and runs nothing"
     told = {"asks": "asks the person", "runs": "runs the tool"}
     return "it " + (
         ", then ".join(told[each] for each in events.split()) or "neither asks nor runs"

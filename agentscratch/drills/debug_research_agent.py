@@ -155,7 +155,10 @@ def case_complaint_5(t: Trial) -> None:
         t.require(
             "cache_control" in after, "Keep caching on.", expected="cache_control", actual=None
         )
-        if part := _change(before, after):
+        if (part := _change(before, after)) == "system":
+            t.note(f"one request's system: {before.get(part)!r}")
+            t.note(f"the next one's:       {after.get(part)!r}")
+        if part:
             t.fail(expected="the same start", actual=f"a change in {part}")
 
 

@@ -40,11 +40,11 @@ def _run(t: Trial, names: list[str], tools: Any, **options: Any) -> list[str | N
     return [None if each.get("is_error") else text_of(each) for each in answers]
 
 
-def _meet(t: Trial, barrier: threading.Barrier) -> None:
+def _meet(t: Trial, barrier: threading.Barrier, rule: str = "") -> None:
     try:
         barrier.wait(_PATIENCE)
     except threading.BrokenBarrierError:
-        t.fail(expected=f"{barrier.parties} calls running at once", actual="fewer")
+        t.fail(rule, expected=f"{barrier.parties} calls running at once", actual="fewer")
 
 # %% ../../nbs/drills/parallel_calls.ipynb #d49faedc
 def case_results(t: Trial) -> None:
@@ -74,8 +74,12 @@ def case_errors(t: Trial) -> None:
 
 def case_overlap(t: Trial) -> None:
     "Run max_workers calls at the same time."
-    barrier = threading.Barrier(workers := t.rng.randint(5, 7))
-    _run(t, ["read"] * workers, {"read": lambda n: _meet(t, barrier)}, max_workers=workers)
+    few = threading.Barrier(workers := t.rng.randint(3, 5))
+    _run(t, ["read"] * workers, {"read": lambda n: _meet(t, few)}, max_workers=workers)
+    # A default pool has from 5 to 32 threads, so these sizes give one verdict on every machine.
+    many = threading.Barrier(33)
+    rule = "Honour a large max_workers: a default pool, such as asyncio's, has its own limit."
+    _run(t, ["read"] * 33, {"read": lambda n: _meet(t, many, rule)}, max_workers=33)
 
 
 def case_slow_call(t: Trial) -> None:

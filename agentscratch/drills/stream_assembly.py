@@ -95,6 +95,10 @@ def case_usage(t: Trial) -> None:
     events, total = _events(t, []), t.rng.randint(50, 900)
     events.insert(-1, events[-2] | {"usage": {"output_tokens": total}})
     t.equal(_gives(t, events, [])["usage"], {"input_tokens": 25, "output_tokens": total})
+    events, usage = _events(t, []), {"input_tokens": total, "output_tokens": 40}
+    events[-2]["usage"] = dict(usage)
+    rule = "A message_delta may update any count, not only output_tokens."
+    t.equal(_gives(t, events, [])["usage"], usage, rule)
 
 
 def case_tool_calls(t: Trial) -> None:

@@ -95,11 +95,11 @@ def case_several_calls(t: Trial) -> None:
 
 
 def case_other_values(t: Trial) -> None:
-    "Send a number or a dict back as text."
+    "Send a number, even 0, or a dict back as text."
     a, b, key = t.rng.randint(100, 400), t.rng.randint(100, 400), t.word()
-    run = _Run(t, [call("add", b=b, a=a), call("stock", key=key)], "Done.")
+    run = _Run(t, [call("add", b=b, a=a), call("stock", key=key), call("add", a=a, b=-a)], "Done.")
     run.go()
-    run.answered(str(a + b), key.upper())
+    run.answered(str(a + b), key.upper(), "0")
 
 
 def case_split_answer(t: Trial) -> None:

@@ -111,7 +111,8 @@ def case_method(t: Trial) -> None:
 
 def case_unsupported(t: Trial) -> None:
     "Raise TypeError, naming the parameter, for anything unsupported."
-    for form in ("{}", "{}: bytes", "{}: list[complex]", "{}: int | str", "*{}: int", "**{}: int"):
+    hints = ("bytes", "list[complex]", "int | str", "int | str | None", "dict[str, int]")
+    for form in ("{}", *(f"{{}}: {hint}" for hint in hints), "*{}: int", "**{}: int"):
         function = _function(t, f"first: int, {form.format(key := t.word())}")
         error = t.raises(TypeError, t.code.tool_schema, function)
         t.require(key in str(error), expected=f"a message with {key!r}", actual=str(error))

@@ -150,5 +150,7 @@ def find(name: str) -> Drill:
     paths = drill_paths()
     if path := paths.get(name.lower().replace("_", "-")):
         return read_drill(path)
-    guess = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, paths, 1))
+    near = difflib.get_close_matches(name, paths, 1)
+    near = near or [each for each in sorted(paths) if name.lower() in each.split("-")]
+    guess = f" Did you mean {' or '.join(near)}?" if near else ""
     raise DrillError(f"No drill is called {name!r}.{guess} See `agentscratch drill list`.")

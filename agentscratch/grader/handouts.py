@@ -23,6 +23,10 @@ def statement(drill: Drill) -> str:
     return f"# {drill.title}\n\n{facts}\n\n{drill.task.prose}"
 
 
+def _glued(code: str, width: int) -> str:
+    return code.replace(" ", "\0") if len(code) < width * 0.8 else code
+
+
 def wrapped(markdown: str, width: int = 88) -> str:
     "Markdown with its long lines folded, apart from code and tables."
     lines, fenced = [], False
@@ -31,13 +35,15 @@ def wrapped(markdown: str, width: int = 88) -> str:
         if not (fenced or line.startswith(("|", "    "))):
             bullet = re.match(r"(-|\d+\.) ", line)
             indent = " " * bullet.end() if bullet else ""
+            # textwrap breaks only at white space, so a stand-in keeps short `code` whole.
+            glued = re.sub(r"`[^`]*`", lambda code: _glued(code[0], width), line)
             line = textwrap.fill(
-                line,
+                glued,
                 width,
                 subsequent_indent=indent,
                 break_on_hyphens=False,
                 break_long_words=False,
-            )
+            ).replace("\0", " ")
         lines.append(line)
     return "\n".join(lines)
 

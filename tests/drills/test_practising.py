@@ -63,6 +63,7 @@ def test_a_go_from_start_to_reset():
     ("command", "message"),
     [
         ("check safe-calc a.py", "Did you mean safe-calculator?"),
+        ("check cycle a.py", "Did you mean cycle-detection?"),
         (f"check {NAME} absent.py", "Cannot read absent.py"),
         (f"check {NAME} .", "Cannot read"),
         (f"check {NAME} a.ipynb", "is a notebook"),

@@ -13,6 +13,8 @@ def evaluate(make_agent, tasks, trials=5, k=1):
         state = copy.deepcopy(task)["state"]
         with ThreadPoolExecutor(1) as pool:
             run = pool.submit(make_agent(), task["prompt"], state)
+        if isinstance(run.exception(), KeyboardInterrupt):
+            raise run.exception()
         return not run.exception() and task["check"](run.result(), state)
 
     passes = dict.fromkeys((task["name"] for task in tasks), 0)
@@ -43,4 +45,5 @@ MISTAKES = {
     "hides a broken check": ({CALL: f'{CALL}; task["check"](answer, state)'}, "escapes"),
     "with replacement": ({"comb(count, k) / comb(trials, k)": "(count / trials) ** k"}, "chance"),
     "any k": ({" or not 1 <= k <= trials": ""}, "Raise ValueError"),
+    "bare except": ({"except Exception:": "except:"}, "Ctrl-C"),
 }

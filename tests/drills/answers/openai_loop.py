@@ -44,4 +44,5 @@ MISTAKES = {
     "narrow except": ({"except Exception": "except KeyError"}, "starts with Error"),
     "finish reason": ({STOP: 'if reply.choices[0].finish_reason == "stop":'}, "Go by the calls"),
     "one step too many": ({"range(max_steps)": "range(max_steps + 1)"}, "exactly max_steps"),
+    "loses a zero": ({"(**arguments))": "(**arguments) or '')"}, "still a result"),
 }

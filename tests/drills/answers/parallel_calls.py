@@ -29,11 +29,12 @@ def run_calls(calls, tools, *, writes=(), max_workers=4):
 
 MISTAKES = {
     "in turn": ({"pool.map": "map"}, "at the same time"),
-    "no limit": ({"Executor(max_workers)": "Executor(32)"}, "at most max_workers"),
+    "no limit": ({"Executor(max_workers)": "Executor(64)"}, "at most max_workers"),
     "empty error": ({"repr(error)": "str(error)"}, "not empty"),
     "writes overlap": ({"if alone": "if False"}, "A write starts after"),
     "reads first": (
         {"groupby(calls,": "groupby(sorted(calls, key=lambda c: c['name'] in writes),"},
         "in the order of the calls",
     ),
+    "default pool": ({"Executor(max_workers)": "Executor()"}, "a large max_workers"),
 }

@@ -55,4 +55,5 @@ MISTAKES = {
     "no flag": ({', "is_error": True': ""}, "is_error result"),
     "one step too many": ({"range(max_steps)": "range(max_steps + 1)"}, "exactly max_steps"),
     "borrows": ({"": "from agentscratch.grader import blocks"}, "Import nothing"),
+    "loses a zero": ({'(**use["input"]))': '(**use["input"]) or "")'}, "still a result"),
 }

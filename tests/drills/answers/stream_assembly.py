@@ -44,4 +44,5 @@ MISTAKES = {
     "latest block": ({'event["index"]': 'len(message["content"]) - 1'}, "at its index"),
     "parses half a call": ({"content.pop()": "pass"}, "After max_tokens"),
     "half an answer": ({ENDED: "return message"}, "before message_stop"),
+    "only output tokens": ({USAGE: ADDS.replace("+=", "=")}, "any count"),
 }

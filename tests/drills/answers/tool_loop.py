@@ -46,4 +46,5 @@ MISTAKES = {
         {"=10)": "=10, messages=[])", START: START.replace(" = ", " += ")},
         "Each run is a new conversation",
     ),
+    "loses a zero": ({"(**call.input))": "(**call.input) or 'Done.')"}, "even 0"),
 }

@@ -48,4 +48,6 @@ MISTAKES = {
     "any items": ({', "items": schema_of(args[0], name)': ""}, "restrict their values"),
     "raw annotations": ({"get_type_hints(function)": "function.__annotations__"}, "may be strings"),
     "falls back": ({UNSUPPORTED: 'return {"type": "string"}'}, "anything unsupported"),
+    "drops part of a union": ({" and len(args) == 2": ""}, "anything unsupported"),
+    "any generic is a list": ({"origin is list and args": "origin in (list, dict)"}, "unsupported"),
 }
