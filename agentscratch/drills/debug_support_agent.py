@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['case_demo', 'case_two_customers', 'case_follow_up', 'case_many_questions', 'case_refused_refund',
-           'case_dropped_connection', 'case_cut_off', 'case_long_chat', 'case_step_limit', 'case_outage']
+           'case_dropped_connection', 'case_cut_off', 'case_long_chat', 'case_step_limit', 'case_always_cut_off',
+           'case_outage']
 
 # %% ../../nbs/drills/debug_support_agent.ipynb #9f97f5d6
 import json
@@ -143,6 +144,19 @@ def case_step_limit(t: Trial) -> None:
         chat = _Chat(t, *first, then=lambda request: call("get_order", order=t.word()))
         chat.ask("Find it.", _HANDOVER)
         t.equal(len(chat.model.replies), 6)
+
+
+def case_always_cut_off(t: Trial) -> None:
+    "A reply that was cut off still counts as one of the 6."
+    t.note("every reply has the stop_reason max_tokens")
+    cut = [say(call("refund", order=order), stop_reason="max_tokens") for order in t.words(6)]
+
+    def one_more(request: dict[str, Any]) -> None:
+        t.fail(expected="a handover after 6 replies", actual="another model call")
+
+    chat = _Chat(t, *cut, one_more)
+    chat.ask("Refund the postage.", _HANDOVER)
+    t.equal(len(chat.model.replies), 6)
 
 
 def case_outage(t: Trial) -> None:

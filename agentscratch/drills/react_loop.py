@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['case_final', 'case_prompt', 'case_actions', 'case_wrapped', 'case_invented_observation', 'case_bare_steps',
-           'case_errors', 'case_step_limit']
+           'case_zero', 'case_errors', 'case_step_limit']
 
 # %% ../../nbs/drills/react_loop.ipynb #da428f2b
 import json
@@ -28,7 +28,7 @@ class _Run:
             return "unused"
 
         shout.__doc__, spare.__doc__ = (f"Looks in {word}." for word in t.words(2))
-        self.tools = t.alias({self.name: shout, t.word(): spare}, "tools")
+        self.tools: dict[str, Any] = t.alias({self.name: shout, t.word(): spare}, "tools")
 
     def action(self, value: Any) -> str:
         return json.dumps({"action": self.name, "input": {"value": value}})
@@ -101,6 +101,19 @@ def case_bare_steps(t: Trial) -> None:
     run = _Run(t)
     t.equal(t.call(*run.arguments(json.dumps({"action": run.name}), '{"final": ""}')), "")
     t.equal(run.ran, ["nothing"])
+
+
+def case_zero(t: Trial) -> None:
+    "A result of 0 is still a result."
+    run = _Run(t)
+
+    def count(value: str) -> int:
+        "Counts the matches."
+        return 0
+
+    run.tools[run.name] = count
+    run.go(run.action(t.word()))
+    run.told(1, "Observation:", "0")
 
 
 def case_errors(t: Trial) -> None:

@@ -74,4 +74,8 @@ MISTAKES = {
     "slides": ({"= 8, 3": "= 8, 8"}, "three requests in four"),
     "loses the question": ({"[messages[0], *": "[*"}, "Keep the question"),
     "never trims": ({"= 8, 3": "= 99, 3"}, "at most 8"),
+    "forgets empty searches": (
+        {"query not in self.found": "not self.found.get(query)"},
+        "found nothing",
+    ),
 }

@@ -72,4 +72,5 @@ MISTAKES = {
     "splits a pair": ({"del window[0]": "break"}, "before its results"),
     "never trims": ({"[-MAX_MESSAGES:]": "[:]"}, "at most 25"),
     "resets on retry": ({"self.sleep(2**attempt)": "self.steps = 0"}, "after 6 replies"),
+    "cut-off replies are free": ({CUT: f"{CUT}; self.steps -= cut_off"}, "still counts"),
 }

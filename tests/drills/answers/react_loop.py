@@ -48,4 +48,5 @@ MISTAKES = {
     "needs input": ({"step.get('input', {})": "step['input']"}, "may have no input"),
     "narrow except": ({"except Exception": "except KeyError"}, "send Error:"),
     "one step too many": ({"range(max_steps)": "range(max_steps + 1)"}, "exactly max_steps"),
+    "loses a zero": ({"('input', {}))": "('input', {})) or ''"}, "still a result"),
 }
