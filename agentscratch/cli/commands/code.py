@@ -36,11 +36,13 @@ class _Command(TyperCommand):
             raise
 
 # %% ../../../nbs/kit/cli/commands/code.ipynb #29d09a3b
+_NEEDED = ("prompt_toolkit", "tree_sitter", "tree_sitter_bash")
+
+
 def _check_installation() -> None:
     if sys.platform == "win32":
         raise ValueError("agentscratch code needs a POSIX shell. On Windows, run it in WSL.")
-    needed = ("prompt_toolkit", "pathspec", "tree_sitter", "tree_sitter_bash")
-    if missing := [name for name in needed if not find_spec(name)]:
+    if missing := [name for name in _NEEDED if not find_spec(name)]:
         from agentscratch.cli.extras import install_hint
 
         raise ValueError(f"agentscratch code needs {missing[0]}. {install_hint('coder')}")
@@ -111,9 +113,7 @@ _MODES = "on-request (the default), auto-edit, auto, on-failure, never or yolo."
 
 
 def _code(
-    prompt: Annotated[
-        list[str] | None, typer.Argument(metavar="PROMPT", help="What to do.")
-    ] = None,
+    prompt: Annotated[list[str] | None, typer.Argument(metavar="PROMPT", hidden=True)] = None,
     cwd: Annotated[Path, Option(metavar="DIR", help="The folder to work in.")] = Path(),
     approval: Annotated[str | None, Option(metavar="MODE", help=_MODES)] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="The model to use.")] = None,
