@@ -31,6 +31,7 @@ from typing import Any, Self
 
 from platformdirs import user_config_path, user_data_path
 
+from .._plumbing.scope import Scope
 from ..client import Client, Model
 from ._kit.debug import DebugLog
 from ._kit.layers import Setting, applied, settings_in
@@ -139,7 +140,11 @@ class Opened(Wired):
             if client is None:
                 client = self._own_client = outfit.client_for(self._config)
                 stack.callback(lambda: self._own_client.close() if self._own_client else None)
-                self.notices += outfit.check_client(client, self._config)
+            self._config = outfit.suited_to(client, self._config, self.notices.append)
+            if self._own_client:
+                self.notices += outfit.check_client(self._own_client, self._config)
+            else:
+                self.notices += outfit.unused_keywords(self._config)
             self._start(stack, client, ask, list(plugins), Toolbox(tools))
             self.notices = ["\n".join(map(spelt_out, text.split("\n"))) for text in self.notices]
             self._stack: ExitStack | None = stack.pop_all()
@@ -179,6 +184,9 @@ class Adjustable(Closable):
         "The settings in force now."
         if (mode := self.approvals.mode) != self._config.approval:
             self._config = applied(self._config, [Setting("approval", mode, "this conversation")])
+        model = str(getattr(self.client, "model", None) or "").strip()
+        if model and model != self._config.model:
+            self._config = applied(self._config, [Setting("model", model, "the client")])
         return self._config
 
     def set_model(self, name: str) -> None:
@@ -218,9 +226,11 @@ class CodingAgent(Adjustable):
     def compact(self) -> Compacted:
         "Summarise the older turns now, and count the cost in the session."
         self._check_ready()
-        outcome = self.compaction.compact(self)
-        self.session.charge(outcome.usage, outcome.cost)
-        return outcome
+        payer = Run(self)
+        try:
+            return Scope(payer.scope, run=payer).inside(lambda: self.compaction.compact(self))
+        finally:
+            self.session.charge(payer.usage, payer.cost)
 
     def _start_afresh(self) -> None:
         self.workspace.forget()

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['COVERED', 'Trail', 'trails_after', 'log_before', 'log_after', 'uncovered_calls', 'Checkpoint', 'Restored', 'Marker',
-           'survey', 'revert', 'revert_all', 'Checkpoints']
+           'survey', 'revert', 'revert_all', 'way_out', 'Checkpoints']
 
 # %% ../../nbs/17b_checkpoints.ipynb #0c198ec8
 from dataclasses import dataclass, field
@@ -29,8 +29,8 @@ class Trail:
 
 # %% ../../nbs/17b_checkpoints.ipynb #c8b7874a
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 
@@ -49,6 +49,7 @@ from agentscratch.coder._kit.snapshots import (
 )
 from ._kit.workspace import Workspace
 from .sessions import Session, log_state
+from ..service import undecided
 
 # %% ../../nbs/17b_checkpoints.ipynb #0a34b8ff
 def trails_after(marks: list[Record], line: int) -> dict[Path, Trail]:
@@ -90,10 +91,10 @@ def log_after(session: Session, path: Path) -> None:
 COVERED = {"write_file", "edit", "apply_patch", "todos"}
 
 
-def uncovered_calls(session: Session, first_step: int) -> dict[str, int]:
+def uncovered_calls(session: Session, line: int) -> dict[str, int]:
     harmless = COVERED | {tool.name for tool in session.agent.tools if tool.read_only}
-    calls = [logged for step in session.journal.known.steps[first_step:] for logged in step.calls]
-    return dict(Counter(c.call.name for c in calls if c.started and c.call.name not in harmless))
+    ran = [name for at, name in session.journal.known.starts if at > line]
+    return dict(Counter(name for name in ran if name not in harmless))
 
 # %% ../../nbs/17b_checkpoints.ipynb #045dd331
 @dataclass(frozen=True)
@@ -197,6 +198,17 @@ def revert_all(
         revert(session, path, trails[path].original, failed)
 
 # %% ../../nbs/17b_checkpoints.ipynb #133e74df
+@contextmanager
+def way_out(session: Session, target: int, undo: int) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        advice = f"Restore checkpoint {target} to finish it, or {undo} to take it back."
+        error.add_note(text := f"The restore stopped half-way. {advice}")
+        session.agent.notify(text)
+        raise
+
+# %% ../../nbs/17b_checkpoints.ipynb #88d8e687
 class Checkpoints(Marker):
     "Lets `session` go back, together with the files that the file tools change in `workspace`."
 
@@ -215,14 +227,15 @@ class Checkpoints(Marker):
 
         undo = self.create(f"Before restoring {mark['id']}")
         load_state(session.state, then.state)
-        revert_all(session, trails, list(differing), failed)
-        self.workspace.forget()
-        session.agent.rewrite(then.history[: mark["messages"]])
-        session.journal.flush()
+        with way_out(session, mark["id"], undo.id):
+            self.workspace.forget()
+            revert_all(session, trails, list(differing), failed)
+            session.agent.rewrite(undecided(then.history[: mark["messages"]]))
+            session.journal.flush()
 
         files = tuple(name(path) for path in differing if path not in failed)
         reasons = {name(path): why for path, why in failed.items()}
-        return Restored(undo, files, reasons, uncovered_calls(session, mark["steps"]))
+        return Restored(undo, files, reasons, uncovered_calls(session, mark["line"]))
 
     def _find(self, id: int | str) -> Record:
         for mark in self.session.journal.known.marks:

@@ -8,12 +8,14 @@ from pathlib import Path
 import pytest
 
 from agentscratch import Agent, Client, current_run
+from agentscratch.coder import checkpoints
 from agentscratch.coder._kit.workspace import Workspace
 from agentscratch.coder.checkpoints import Checkpoints
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import Session, SessionError, read_log
 from agentscratch.loop import without_thinking
+from agentscratch.service import PauseBefore, decide, pending
 from agentscratch.sim import call
 
 DELETE = "--- a/run.sh\n+++ /dev/null\n@@ -1 +0,0 @@\n-echo\n"
@@ -214,3 +216,60 @@ def test_version_1_still_restores(project):
     project.session.resume("tax")
     assert project.restore(1, confirm=always).files == ("shop.py",)
     assert (project.root / "shop.py").read_text() == "TAX = 20\n" and project.agent.history == []
+
+
+def approve(agent):
+    (waiting,) = pending(agent.history)
+    agent.rewrite(decide(agent.history, waiting["id"], approve=True))
+
+
+@pytest.fixture
+def approved(project):
+    project.agent.plugins = (PauseBefore("shell"), *project.agent.plugins)
+    project.do([call("shell"), call("write_file", path="b.txt", content="")])
+    approve(project.agent)
+    return project
+
+
+def test_calls_that_ran_after_a_pause_are_in_their_step_and_in_the_report(approved):
+    assert approved.agent.run().text == "Done."
+    log = read_log(approved.session.path)
+    shell, write = log.steps[0].calls
+    assert shell.result.content == "ran" and not write.result.is_error
+    assert shell.started <= shell.finished <= write.started <= write.finished
+    assert "lost" not in str([each.before for each in log.rewrites]).lower()
+    assert approved.restore(1, confirm=never).uncovered == {"shell": 1}
+
+
+def test_a_restore_does_not_let_one_approval_run_a_call_twice(approved):
+    agent, mark = approved.agent, approved.checkpoints.create()
+    agent.run()
+    assert approved.restore(mark.id, confirm=never).uncovered == {"shell": 1}
+    assert agent.run().stop == "paused"
+    assert approved.restore(mark.id, confirm=never).uncovered == {"shell": 1}
+    approve(agent)
+    assert agent.run().text == "Done."
+    assert approved.restore(mark.id, confirm=never).uncovered == {"shell": 2}
+
+
+@pytest.mark.parametrize("way_out", [1, 2])
+def test_an_interrupted_restore_says_how_to_finish_or_undo_it(project, monkeypatch, way_out):
+    before, done, put_back = project.tree(), [], checkpoints.put_back
+    project.do([call("write_file", path=name, content="x") for name in "xyz"])
+    after, history = project.tree(), without_thinking(project.agent.history)
+
+    def interrupted(*arguments):
+        if done:
+            raise KeyboardInterrupt
+        done.append(put_back(*arguments))
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "put_back", interrupted)
+        patch.setattr(project.agent, "notify", (heard := []).append)
+        with pytest.raises(KeyboardInterrupt) as raised:
+            project.restore(1, confirm=never)
+    assert heard == raised.value.__notes__ and "1 to finish it, or 2 to take it back" in heard[0]
+    assert project.tree() not in (before, after)
+    project.restore(way_out, confirm=never)
+    expected = (before, []) if way_out == 1 else (after, history)
+    assert (project.tree(), without_thinking(project.agent.history)) == expected

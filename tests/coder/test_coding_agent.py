@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from assembly_helpers import Places, write
 
-from agentscratch import Client, Plugin, Reply, tool
+from agentscratch import Client, Plugin, Reply, Usage, tool
 from agentscratch.coder import CodingAgent, assembly
 from agentscratch.coder._kit import guides
 from agentscratch.coder._kit.sandbox import why_no_sandbox
@@ -462,3 +462,61 @@ def test_one_tool_module_does_not_import_the_rest():
     code = "import sys, agentscratch.coder.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"agentscratch.coder.assembly", "agentscratch.coder.config", "mcp"} & set(loaded)
+
+
+def test_a_summary_that_is_interrupted_is_still_charged(at, sim):
+    class Interrupted(Client):
+        def reply_pieces(self, messages, **options):
+            if "Write the summary" in str(messages):
+                yield Usage(input_tokens=40_000)
+                raise KeyboardInterrupt
+            yield from super().reply_pieces(messages, **options)
+
+    write(at.root / "big", "word word\n" * 1500)
+    sim.script("Go", *[call("read_file", path="big", offset=n) for n in (1, 2)], "Done.")
+    with Interrupted() as client, CodingAgent(at.root, client=client) as agent:
+        before = agent.run("Go").cost
+        with pytest.raises(KeyboardInterrupt):
+            agent.compact()
+        expected = pytest.approx(before + client.cost(Usage(input_tokens=40_000)))
+        assert agent.session.cost == expected and read_log(agent.session.path).cost == expected
+
+
+def test_only_a_projects_max_cost_gives_way_to_a_model_with_no_price(at, sim):
+    at.theirs("limits.max_cost = 1.0")
+    with CodingAgent(at.root) as agent:
+        assert agent.limits.max_cost == 1.0 and agent.notices == []
+    with CodingAgent(at.root, model="unlisted", context_window=30_000) as agent:
+        assert agent.limits.max_cost is None and "max_cost is ignored" in agent.notices[0]
+    at.mine("limits.max_cost = 2.0")
+    with pytest.raises(ConfigError, match="needs the price"):
+        CodingAgent(at.root, model="unlisted")
+
+
+def test_a_given_client_decides_the_model_and_other_keywords_get_a_notice(at, sim):
+    unused = {"model": "zzz", "prices": {"input": 100, "output": 100}}
+    with (
+        Client() as client,
+        Client("claude-haiku-5-5") as other,
+        CodingAgent(at.root, client=client, **unused) as agent,
+    ):
+        assert [text.split(" is ignored")[0] for text in agent.notices] == list(unused)
+        assert agent.config.model == client.model
+        agent.reconfigure(client=other)
+        assert agent.config.model == "claude-haiku-5-5"
+
+
+@pytest.mark.parametrize(
+    "setting, said",
+    [
+        ({"model": ""}, "a name on one line"),
+        ({"api_key_env": "1 a"}, "letters, digits"),
+        ({"allowed_tools": ["a,b"]}, "commas"),
+        ({"shell.keep": ["a b"]}, "one word"),
+        ({"shell.env": {"A": "\0"}}, "NUL"),
+        ({"web.allow_private": ["http://a"]}, "a host"),
+    ],
+)
+def test_a_badly_formed_value_gets_a_sentence(at, setting, said):
+    with pytest.raises(ConfigError, match=said):
+        CodingAgent(at.root, **setting)

@@ -19,6 +19,7 @@ from agentscratch import (
     current_run,
     tool,
 )
+from agentscratch.coder._kit import logfile
 from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import Session, SessionError, find_session, list_sessions, read_log
 from agentscratch.loop import without_thinking
@@ -402,3 +403,17 @@ def test_version_1_still_loads(begin):
     assert session.cost == pytest.approx(sum(step.cost for step in log.steps))
     assert log.rewrites[0].before[0] == log.steps[0].prompts[0]
     assert all(0 < call.started <= call.finished for call in log.steps[0].calls)
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt(), OSError(errno.EIO, "I/O error")])
+def test_a_log_that_was_stopped_as_it_was_made_is_made_again(begin, monkeypatch, error):
+    def fail(folder):
+        raise error
+
+    session = begin()
+    with monkeypatch.context() as patch:
+        patch.setattr(logfile, "sync_folder", fail)
+        with pytest.raises((KeyboardInterrupt, SessionError)):
+            session.agent.run("go")
+    assert session.agent.run("go").text == "Done."
+    assert read_log(session.path).history == without_thinking(session.agent.history)

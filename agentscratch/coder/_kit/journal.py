@@ -8,6 +8,7 @@ __all__ = ['Journal']
 # %% ../../../nbs/kit/coder/journal.ipynb #7dfc4685
 import secrets
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,11 +60,22 @@ class Journal:
             self.write("session", version=1, workspace=str(self._workspace))
         line = encode({"type": type, **fields, "time": round(time.time(), 3)})
         record, known = parse(line), self.known
-        self._file = self._file or LogFile(self.path, new=True)
+        file = self._file or self._create()
         self._unsure = True
-        self._file.append(line, durable=False)
+        file.append(line, durable=False)
         known.apply(record)
         self._unsure = False
+
+    def _create(self) -> LogFile:
+        try:
+            self._file = LogFile(self.path, new=True)
+        except BaseException:  # an empty file that was left here would be in the next try's way
+            self._file = None
+            with suppress(OSError):
+                if not self.path.stat().st_size:
+                    self.path.unlink()
+            raise
+        return self._file
 
     def flush(self) -> None:
         "Wait until everything so far is on the disk."

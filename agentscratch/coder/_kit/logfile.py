@@ -44,12 +44,12 @@ class LogFile:
             self._file = open(path, mode, buffering=0, opener=private_opener)  # noqa: SIM115
             try:
                 fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except OSError as error:
+                sync_folder(path.parent)
+            except BaseException as error:  # after Ctrl-C too, the lock must not stay taken
                 self.close()
                 if isinstance(error, BlockingIOError):
                     raise SessionError(f"Session {path.stem} is open in another agent.") from None
                 raise
-            sync_folder(path.parent)
         self.path, self.size = path, os.fstat(self._file.fileno()).st_size
 
     def append(self, data: bytes, *, durable: bool) -> None:

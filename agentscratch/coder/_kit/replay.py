@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from ..._plumbing.blocks import tidy_messages
+from ..._plumbing.blocks import blocks_of, tidy_messages
 from ...client import Message, Reply, Usage
 from .logfile import SessionError, explained
 from ...loop import NOT_RUN, UNKNOWN, repair, without_thinking
@@ -151,6 +151,7 @@ class Replay:
         self.rewrites: list[LoggedRewrite] = []
         self.state: dict[str, Any] = {}
         self.marks: list[Record] = []  # checkpoints and file changes, each with its line
+        self.starts: list[tuple[int, str]] = []  # the line and tool of each call that began
         self.spent: tuple[Usage, float | None] = Usage(), 0.0
         self.name: str | None = None
         self.problems: list[str] = []
@@ -182,7 +183,7 @@ class Replay:
             case "name":
                 self.name = record["name"]
             case _:
-                self.marks.append(record | {"line": self.lines, "steps": len(self.steps)})
+                self.marks.append(record | {"line": self.lines})
 
     def skip(self) -> None:
         "Pass a damaged line. It may have said that a call had started."
@@ -212,15 +213,40 @@ class Replay:
             self.open = {call.id: LoggedCall(call) for call in calls_in(reply.content)}
 
     def _note_call(self, record: Record) -> None:
-        id, calls = record["id"], self.open or {}
-        if record["type"] == "started":
-            if id in calls:
-                calls[id] = replace(calls[id], result=UNKNOWN, started=record["time"])
-            return
-        result = ToolResult(record["content"], record["is_error"])
-        if id in calls:
-            calls[id] = replace(calls[id], result=result, finished=record["time"])
-            return
+        id, began = record["id"], record["type"] == "started"
+        result = UNKNOWN if began else ToolResult(record["content"], record["is_error"])
+
+        def noted(logged: LoggedCall) -> LoggedCall:
+            if not began:
+                return replace(logged, result=result, finished=record["time"])
+            self.starts.append((self.lines, logged.call.name))
+            return replace(logged, result=result, started=record["time"], finished=None)
+
+        if self.open and id in self.open:
+            self.open[id] = noted(self.open[id])
+        elif (index := self._paused_step(id, result)) is not None:
+            calls = (
+                noted(each) if each.call.id == id else each for each in self.steps[index].calls
+            )
+            self.steps[index] = replace(self.steps[index], calls=tuple(calls))
+        elif not began:
+            self._note_stray(id, result)
+
+    def _paused_step(self, id: str, result: ToolResult) -> int | None:
+        "Which step has a call that ran after a pause. The history has its result by now."
+        if self.open is not None or len(self.history) < 2:
+            return None
+        if result.block(id) not in blocks_of(self.history[-1], "tool_result"):
+            return None
+        asked = [
+            call for call in calls_in(blocks_of(self.history[-2], "tool_use")) if call.id == id
+        ]
+        for index in reversed(range(len(self.steps))):
+            if any(logged.call in asked for logged in self.steps[index].calls):
+                return index
+        return None
+
+    def _note_stray(self, id: str, result: ToolResult) -> None:
         self.end_step()  # Its reply was lost. Results share one message, as they did before.
         last = self.history[-1]["content"] if self.history else None
         if isinstance(last, list) and self.history[-2:-1] == [self._lost_reply()]:

@@ -30,6 +30,16 @@ class ConfigError(ValueError):
     "A setting cannot be used. The message is for the user, and says where the setting is."
 
 
+_IN_WORDS = {
+    r"^\S+$": "Each item must be one word, with no spaces",
+    r"^[A-Za-z_][A-Za-z0-9_]*$": "A variable's name has letters, digits and _, and no digit first",
+    r"^[^\x00]*$": "A value cannot hold the character NUL",
+    r"^[^/\s]+$": "Each item must be a host, with no spaces and no /",
+    r"^\S(.*\S)?$": "It must be a name on one line, with no spaces around it",
+    r"^[^\s,]+$": "Each item must be one name or pattern, with no spaces or commas",
+}
+
+
 @cache
 def _checker(kind: type, name: str) -> TypeAdapter[Any]:
     return TypeAdapter(kind.__annotations__[name])
@@ -39,14 +49,17 @@ class Checked:
     "A frozen dataclass whose fields have their declared types, and cannot be changed in place."
 
     def __post_init__(self) -> None:
+        kind: type = type(self)
         for name, value in list(vars(self).items()):
             value = dict(value) if isinstance(value, Mapping) else value
             try:
-                _checker(type(self), name).validate_python(value, strict=True)
+                _checker(kind, name).validate_python(value, strict=True)
             except ValidationError as error:
                 is_list = "Sequence" in str(error) and isinstance(value, str)
                 wanted = 'It must be a list, such as ["a", "b"]' * is_list
-                raise ConfigError(f"{name}: {wanted or error.errors()[0]['msg']}.") from None
+                first = error.errors()[0]
+                said = _IN_WORDS.get(first.get("ctx", {}).get("pattern", ""), first["msg"])
+                raise ConfigError(f"{name}: {wanted or said}.") from None
             if isinstance(value, list | Mapping):
                 fixed = tuple(value) if isinstance(value, list) else MappingProxyType(value)
                 object.__setattr__(self, name, fixed)
