@@ -15,7 +15,7 @@ from rich.console import Group
 from rich.panel import Panel
 
 from .. import Stop, __version__
-from ..coder._kit.term_commands import MEANINGS, Commands, command_in, obey
+from ..coder._kit.term_commands import MEANINGS, Commands, command_in, obey, server_of
 from ..coder._kit.term_keys import Keyboard
 from ..coder._kit.term_panels import columns
 from ..coder._kit.term_screen import Screen
@@ -36,6 +36,8 @@ def welcome_to(agent: CodingAgent) -> Panel:
     root, home, mode = agent.workspace.root, Path.home(), agent.approvals.mode
     folder = "~" / root.relative_to(home) if root.is_relative_to(home) else root
     facts = {"folder": str(folder), "model": agent.client.model}
+    if server := server_of(agent):
+        facts["server"] = f"{server[0]}, from {server[1]}"
     facts["approval"] = f"{mode}. {MEANINGS[mode]}"
     return welcome(facts, "/help lists the commands. Ctrl-C stops a turn. Ctrl-D leaves.")
 
@@ -72,9 +74,11 @@ def respond(line: str, commands: Commands, keyboard: Keyboard) -> None:
         result = take_turn(agent, line.strip(), screen, keyboard)
     except (SessionError, ValueError, OSError) as error:  # a full disk, say
         return screen.say(error, "red")
-    if agent.history == before:
+    if result.stop == Stop.CONTEXT_FULL:
+        screen.say("To make room: /compact, /restore an earlier point, or /clear.", "dim")
+    elif agent.history == before:
         screen.say("The conversation is as it was. To send that again, press Up and Enter.", "dim")
-    elif result.stop not in (Stop.DONE, Stop.REFUSAL, Stop.CONTEXT_FULL):
+    elif result.stop not in (Stop.DONE, Stop.REFUSAL):
         screen.say("The conversation is kept. Say what to do next, or just: go on", "dim")
 
 

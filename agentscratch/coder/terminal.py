@@ -16,6 +16,7 @@ from ._kit.term_keys import Keyboard
 from agentscratch.coder._kit.term_panels import (
     bill,
     call_panel,
+    columns,
     context_used,
     question_panel,
     subject_of,
@@ -109,10 +110,11 @@ def put(question: Question, screen: Screen, by: str) -> None:
     panel = question_panel(question, by)
     screen.show(panel)
     height = len(screen.console.render_lines(panel))
-    screen.say("  y           yes\n  n [reason]  no, and tell the model why")
+    options = [("  y", "yes"), ("  n [reason]", "no, and tell the model why")]
     if question.always:
         always = question.always if len(question.always) < 200 else "exactly this"
-        screen.say(f"  a           always in this conversation: {visible(always)}")
+        options.append(("  a", f"always in this conversation: {visible(always)}"))
+    screen.show(columns(options))  # lined up, as a table
     if height + 6 > screen.console.height:
         screen.say(f"This takes {height} lines. Scroll up to read all of it.", "bold yellow")
 
@@ -137,9 +139,13 @@ class Asker(Plugin):
         run, screen, answer = self._run.get(), self.display.screen, None
         with screen.paused():  # no spinner, and no other thread's output
             put(question, screen, self.display.name_of(run))
+            prompt = "Allow? [y/n/a]" if question.always else "Allow? [y/n]"
             while answer is None:
-                prompt = "Allow? [y/n/a]" if question.always else "Allow? [y/n]"
                 answer = answer_in(self.keyboard.answer(prompt, lambda: run.cancelled), question)
+                if answer is None:
+                    screen.say(
+                        "That is not an answer. To give an instruction, put n before it.", "dim"
+                    )
             self.display.approved.add((run, question.call.id))
         return answer
 
@@ -155,7 +161,8 @@ def take_turn(
     except (KeyboardInterrupt, ProviderError):
         if agent.last_result is earlier:  # the run never began
             raise
-    assert (result := agent.last_result) is not None
+    result = agent.last_result
+    assert result is not None
     if result.stop == Stop.ERROR:
         screen.say(f"The model call failed. {result.detail.partition(': ')[2]}", "red")
     elif result.stop != Stop.DONE:

@@ -3,7 +3,9 @@
 import io
 import random
 import re
+from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from rich.cells import cell_len
@@ -11,6 +13,7 @@ from rich.console import Console
 from terminal_helpers import project  # noqa: F401
 
 from agentscratch import ToolCall, ToolResult
+from agentscratch.cli.chat import respond, welcome_to
 from agentscratch.coder import CodingAgent
 from agentscratch.coder._kit.term_commands import NAMES, Commands, command_in, obey
 from agentscratch.coder._kit.term_input import history_for
@@ -187,6 +190,40 @@ def test_every_command_answers_in_an_empty_conversation(slash):
             assert slash(f"/{name}")
     assert "Did you mean /approval?" in slash("/aproval")
     assert "takes nothing" in slash("/clear everything")
+
+
+def test_habits_from_other_agents_lead_somewhere(slash):
+    assert "Did you mean /stats?" in slash("/cost")
+    assert "Did you mean /restore?" in slash("/rewind")
+    assert command_in("exit") == command_in("quit") == ("exit", "")
+    assert command_in(" exit") is command_in("exit early on errors") is None
+
+
+def test_restore_alone_suggests_the_smallest_step_back(agent, slash):
+    assert "/restore" not in slash("/restore")
+    agent.run("Hello")
+    agent.run("Hello")
+    assert slash("/restore").endswith("as in /restore 2.")
+
+
+def test_a_redirect_by_the_environment_is_shown(agent, screen, slash, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://me:hunter2@127.0.0.1:1/hunter2")
+    screen.show(welcome_to(agent))
+    for shown in (taken(screen), slash("/config")):
+        assert re.search(r"127.0.0.1:1\W.*ANTHROPIC_BASE_URL", shown) and "hunter2" not in shown
+
+
+def test_a_full_context_is_not_met_with_advice_to_resend(agent, screen, simulator):
+    simulator.window = 100
+    respond("Hello", Commands(agent, screen, bool), SimpleNamespace(muted=nullcontext))
+    shown = taken(screen)
+    assert "To make room" in shown and "press Up" not in shown
+
+
+def test_code_is_marked_without_colour(screen):
+    screen.write("Run:\n```sh\nls\n```\nThen look.")
+    screen.flush()
+    assert "```sh\nls\n```\n" in taken(screen)
 
 
 def test_changes_take_effect_at_once(agent, slash, simulator, project):

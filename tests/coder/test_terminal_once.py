@@ -4,6 +4,8 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from terminal_helpers import COMMAND, project  # noqa: F401
@@ -91,6 +93,12 @@ def test_a_missing_key_or_extra_or_a_bad_config(project, monkeypatch):
     assert "not valid TOML" in as_json("hi")["detail"]
     monkeypatch.setattr(command, "find_spec", lambda name: None)
     assert "[coder]" in as_json("hi")["detail"]
+
+
+def test_the_coder_extra_has_all_that_the_command_asks_for():
+    settings = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))
+    extra = settings["project"]["optional-dependencies"]["coder"]
+    assert set(command._NEEDED) <= {line.split(">")[0].replace("-", "_") for line in extra}
 
 
 def test_an_outage_keeps_the_work_and_the_bill(simulator):

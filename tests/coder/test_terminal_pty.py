@@ -30,7 +30,7 @@ def test_approval_refusal_and_ctrl_c(project, simulator):
 
         assert re.search(r"-x = 1.*\+x = 2", person.enter("mend it", QUESTION), re.DOTALL)
         assert (project / "a.py").read_text() == "x = 1\n"
-        person.enter("", "\n" + QUESTION)  # a stray Enter is no answer
+        person.enter("", "not an answer.*" + QUESTION)  # a stray Enter
         person.enter("y", "touch no.*" + QUESTION)
         assert (project / "a.py").read_text() == "x = 2\n"
         assert "Told: Not run. The user said no: 'too soon'" in person.enter("n too soon")

@@ -18,6 +18,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition, is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.layout.processors import TabsProcessor
 
 from .private import private_folder, private_opener
 from .term_commands import NAMES, about
@@ -93,6 +94,7 @@ def prompt_for(root: Path, choices: Callable[[str], Iterable[str]]) -> PromptSes
         [("bold", "> ")],
         multiline=True,
         prompt_continuation="  ",
+        input_processors=[TabsProcessor(char1=" ", char2=" ")],  # or a pasted tab shows as ^I
         key_bindings=_keys,
         history=history_for(root),
         completer=Completions(root, choices),

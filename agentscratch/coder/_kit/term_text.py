@@ -60,7 +60,9 @@ _PARSER, _NO_TABLES, _BLOCKS = _parser(), _parser("table"), _parser("inline")
 
 class _Code(CodeBlock):
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        yield literal("```" + ("" if self.lexer_name == "text" else self.lexer_name), "dim")
         yield highlighted(str(self.text).rstrip(), self.lexer_name)
+        yield literal("```", "dim")
 
 
 class _Heading(Heading):
