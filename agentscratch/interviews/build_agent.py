@@ -101,6 +101,9 @@ def case_1_json(t: Trial) -> None:
         with suppress(ValueError):
             sent = json.loads(text_of(result))
         t.require(sent == value, expected=json.dumps(value), actual=result)
+    model, text = FakeModel(t, call("stock"), t.word()), f'"{t.word()}" is on order.'
+    _Shop(t, model, more={"stock": lambda: text}).answers()
+    t.equal(text_of(result_of(t, model, calls_of(model)[0])), text, "Send a string as it is.")
 
 # %% ../../nbs/interviews/build_agent.ipynb #a0116fee
 def _breaks(t: Trial, error: Exception) -> _Shop:

@@ -148,7 +148,8 @@ def case_2_both_ends(t: Trial) -> None:
     "Keep the first 500 characters and the last 500."
     text, result = _flood(t, t.rng.randint(5000, 9000))
     for end, part in (("first", text[:500]), ("last", text[-500:])):
-        t.require(part in text_of(result), expected=f"the {end} 500", actual=text_of(result))
+        wanted, sent = f"all of the output's {end} 500 characters", text_of(result)
+        t.require(part in sent, expected=wanted, actual=f"{len(sent)} characters, without them")
 
 
 def case_2_says_so(t: Trial) -> None:

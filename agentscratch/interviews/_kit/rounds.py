@@ -139,7 +139,8 @@ def as_notebook(round: Round) -> str:
     )
     ask = (
         "The task is vague on purpose. `mock.ask()` lists what you could ask, and `mock.ask(1)` "
-        "asks the first question. Each level brings more."
+        "asks the first question. Each level brings more. Ask one at a time, since a cell shows "
+        "only what its last line returns. `mock.ask()` also repeats the answers so far."
     )
     work = "Your code goes here. For a fair time, read it only once the clock is running."
     check = (

@@ -58,6 +58,7 @@ MISTAKES = {
         "first call only": ({"for u in uses]": "for u in uses[:1]]"}, "tool_result"),
         "drops thinking": ({'"content": reply["content"]}': '"content": uses}'}, "reply whole"),
         "str for JSON": ({"json.dumps(output)": "str(output)"}, "as JSON"),
+        "JSON for strings": ({"output if isinstance(output, str) else ": ""}, "string as it is"),
         "one round": ({"if not uses:": "if not uses or len(messages) > 1:"}, "final answer"),
     },
     2: {
