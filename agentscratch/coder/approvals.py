@@ -5,19 +5,6 @@
 # %% auto #0
 __all__ = ['KINDS', 'TABLE', 'MODES', 'Question', 'Answer', 'refusal', 'Consent', 'Policy', 'Gate', 'Approvals']
 
-# %% ../../nbs/15_approvals.ipynb #35884959
-import os
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from pathlib import Path
-from weakref import WeakKeyDictionary
-
-from .. import Plugin, Run, ToolCall, ToolError, ToolResult
-from ._kit.launch import Proceed, last_lines, run_safely, run_sandboxed
-from ._kit.risks import preview_of, risk_of, visible
-from ._kit.sandbox import why_no_sandbox
-from ._kit.workspace import Workspace
-
 # %% ../../nbs/15_approvals.ipynb #154ed528
 KINDS = ("edit", "command", "sensitive", "destructive")
 TABLE = {
@@ -29,6 +16,25 @@ TABLE = {
     "yolo": ("run", "run", "run", "run"),
 }
 MODES = tuple(TABLE)
+
+# %% ../../nbs/15_approvals.ipynb #924078b1
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from .. import Plugin, Run, ToolCall, ToolError, ToolResult
+from agentscratch.coder._kit.launch import (
+    Proceed,
+    as_previewed,
+    last_lines,
+    run_safely,
+    run_sandboxed,
+)
+from ._kit.risks import preview_of, risk_of, visible
+from ._kit.sandbox import why_no_sandbox
+from ._kit.workspace import Workspace
 
 # %% ../../nbs/15_approvals.ipynb #e039d889
 @dataclass(frozen=True)
@@ -74,7 +80,8 @@ class Consent:
                 return f"{question.reason} That needs approval, and there is no terminal to ask at."
             if run.cancelled:  # while we waited for the lock
                 return "The run was stopped."
-            answer = self.ask(question)
+            if not isinstance(answer := self.ask(question), Answer):
+                raise TypeError(f"ask must return an Answer, such as Answer(True), not {answer!r}.")
             if answer.allow is not True:  # not even the string "no", which Python counts as true
                 return "The user said no" + (f": {answer.reason!r}." if answer.reason else ".")
             if answer.always and question.always:
@@ -140,6 +147,9 @@ class Gate(Policy, Plugin):
         except ToolError as error:  # the edit would fail, so there is nothing to ask about
             return ToolResult(str(error), is_error=True)
         question = Question(call, visible(risk.reason), preview, risk.always)
+        proceed = as_previewed(
+            proceed, preview, lambda: preview_of(call, tool, self.workspace, risk)
+        )
         return self.settle(run, question, action, proceed)
 
     def settle(self, run: Run, question: Question, action: str, proceed: Proceed) -> ToolResult:

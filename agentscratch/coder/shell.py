@@ -103,6 +103,8 @@ def shell_tool(
 
         It is killed after `timeout` seconds (600 at most), and has no input. Each call is a new
         shell: `cd` and variables do not last, and background jobs are killed when it returns.
+        It may run in a sandbox with no network and a /tmp of its own. For temporary files, use
+        `mktemp -d` and the path that it prints, which lasts between calls.
         """
         if not command.strip() or not timeout > 0:
             raise ToolError("Give a command, and a timeout above 0 seconds.")

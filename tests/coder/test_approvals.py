@@ -1,8 +1,10 @@
 """Approvals, judged by what happens on disk."""
 
+import gc
 import os
 import socket
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -10,7 +12,9 @@ from pathlib import Path
 import pytest
 
 from agentscratch import Agent, Limits, Reply, current_run, tool
-from agentscratch.coder._kit.sandbox import why_no_sandbox
+from agentscratch.coder._kit.guides import top_of
+from agentscratch.coder._kit.placeholders import held
+from agentscratch.coder._kit.sandbox import scratch_for, why_no_sandbox
 from agentscratch.coder._kit.workspace import Workspace
 from agentscratch.coder.approvals import MODES, Answer, Approvals
 from agentscratch.coder.files import file_tools
@@ -88,6 +92,16 @@ class Bench:
         events = self.agent.stream("Go.")
         return "\n".join(str(e.result.content) for e in events if e.kind == "tool_finished")
 
+    def git(self, *arguments):
+        who = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+        subprocess.run(["git", *who, *arguments], cwd=self.root, check=True, capture_output=True)
+
+    def commit(self):
+        """Make the workspace a real repository, with everything committed."""
+        (self.root / ".git/config").unlink()
+        for arguments in (["init"], ["add", "."], ["commit", "-m", "first"]):
+            self.git(*arguments)
+
     def script(self, text):
         """Run `text` from a file, where no parser sees it."""
         self.put("job.sh", text)
@@ -98,6 +112,8 @@ class Bench:
 def bench(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     return Bench(tmp_path.resolve())
 
 
@@ -374,3 +390,151 @@ def test_the_sandbox_keeps_cwd_timeouts_and_a_scratch_folder(bench):
     assert "Killed after" in bench.do(sh("sleep 60", timeout=0.3))
     text = bench.do(sh("echo the cause; exit 1"))
     assert "the cause" in bench.questions[-1].reason and "the cause" in text
+
+
+def test_an_answer_of_the_wrong_type_gets_a_sentence(bench):
+    with pytest.raises(TypeError, match="must return an Answer"):
+        bench.start(answer=True).do(write("new"))
+    assert not bench.has("new")
+
+
+def test_only_the_diff_that_was_shown_is_written(bench):
+    def answer(question):
+        bench.put("a.txt", "text\ntext of mine\n")
+        return YES
+
+    edit = {"path": "a.txt", "old_string": "text", "new_string": "x", "replace_all": True}
+    assert "changed while" in bench.start(answer=answer).do(("edit", edit))
+    assert (bench.root / "a.txt").read_text() == "text\ntext of mine\n"
+
+
+@needs_sandbox
+def test_a_file_moved_aside_can_be_moved_back(bench):
+    bench.start("auto")
+    assert "mktemp" in str(bench.agent.tools.get("shell").schema)
+    aside = bench.do(sh('T=$(mktemp -d) && mv a.txt "$T" && echo $T')).splitlines()[0]
+    assert Path(aside, "a.txt").read_text() == "text\n" and not bench.has("a.txt")
+    bench.do(sh(f"mv {aside}/a.txt ."))
+    assert bench.has("a.txt")
+    assert "outside" in bench.do(sh(f"mkdir -p {bench.top}/new/x && mv a.txt {bench.top}/new/x/"))
+
+
+@needs_sandbox
+@pytest.mark.parametrize("place", ["/tmp", "/var/tmp", "/run", "/dev", "/dev/shm", "..", "~/.ssh"])
+def test_no_folder_in_the_sandbox_swallows_a_file(bench, place):
+    bench.put("../home/.ssh/config", "")
+    assert "tried" in bench.start("auto").script(f"mv a.txt {place}/; echo tried")
+    kept = scratch_for(bench.workspace) / "a.txt"
+    assert kept.exists() == (place in ("/tmp", "/dev/shm")) != bench.has("a.txt")
+
+
+def test_a_scratch_folder_is_removed_only_if_it_holds_no_file(bench):
+    workspaces = [Workspace(bench.root), Workspace(bench.root)]
+    used, unused = map(scratch_for, workspaces)
+    (used / "only copy").touch()
+    (unused / "empty").mkdir()
+    workspaces.clear()
+    gc.collect()
+    assert (used / "only copy").exists() and not unused.exists()
+
+
+@needs_sandbox
+def test_secrets_below_the_top_do_not_break_ordinary_work(bench):
+    bench.put("tests/certs/test.pem", "a fixture\n")
+    bench.put("app/main.py", "")
+    bench.commit()
+    bench.put("app/conf/.env", "real key")
+    text = bench.start("auto").script(f"""
+        {sys.executable} -c 'import os; os.rename("app/main.py", "old/main.py")'
+        git diff --stat && echo diffed
+        echo changed > tests/certs/test.pem; cat tests/certs/test.pem; mv tests checks
+        mkdir node_modules; mv app/conf node_modules/; mv app node_modules/; cat app/conf/.env
+    """)
+    assert "diffed" in text and "a fixture" in text and "real key" not in text
+    assert bench.has("old/main.py") and os.listdir(bench.root / "node_modules") == []
+    assert (bench.root / "checks/certs/test.pem").read_text() == "a fixture\n"
+    assert "cannot be moved" in text
+
+
+@pytest.mark.parametrize("how", [["status"], ["add", ".env"]], ids=["changed", "staged"])
+@pytest.mark.parametrize("mode", ["never", "auto"])
+def test_git_does_not_print_an_uncommitted_secret(bench, mode, how):
+    bench.commit()
+    bench.put("a.txt", "edited\n")
+    assert "+edited" in bench.start(mode).do(sh("git diff"))
+    bench.put(".env", "KEY=real key\n")
+    bench.git(*how)
+    commands = ["git diff", "git diff HEAD --stat -p", "git diff --cached", "git grep KEY"]
+    commands += ["git -C old diff HEAD", "cd old && git diff HEAD -- ..", "git diff HEAD; make"]
+    for command in commands:
+        assert "uncommitted changes to .env" in bench.do(sh(command)), command
+    assert "+edited" in bench.do(sh("git diff -- a.txt"))
+    assert ".env" in bench.do(sh("git diff HEAD --name-only")).splitlines()
+
+
+@needs_sandbox
+def test_a_change_that_git_overlooks_is_still_hidden(bench):
+    bench.commit()
+    bench.git("update-index", "--assume-unchanged", ".env")
+    bench.put(".env", "KEY=real key\n")
+    assert "Permission denied" in bench.start("auto").script("cat .env")
+
+
+@needs_sandbox
+@pytest.mark.parametrize("folder", ["ws/old", "tree", "tree/old"])
+def test_git_works_in_a_subfolder_or_worktree_and_cannot_write(bench, folder):
+    bench.commit()
+    bench.git("worktree", "add", "../tree")
+    bench.root = bench.top / folder
+    bench.workspace = Workspace(bench.root, confined=False)
+    text = bench.start("auto").script("git log --format=%s && git status -s; git tag v1")
+    assert "first" in text and "?? job.sh" in text and "Read-only" in text
+
+
+HOLDER = """
+import sys, pathlib
+from agentscratch.coder._kit.placeholders import held
+with held(pathlib.Path(sys.argv[1])):
+    print(flush=True)
+    sys.stdin.read()
+"""
+
+
+@pytest.mark.parametrize("killed", [False, True])
+def test_the_last_process_removes_a_placeholder(bench, killed):
+    place = bench.root / "old/.git"
+    argv = [sys.executable, "-c", HOLDER, place]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as other:
+        other.stdout.readline()
+        if killed:
+            other.kill()
+            other.wait()
+        assert place.is_dir() and top_of(place.parent) == bench.root
+        with held(place):
+            other.communicate()
+            assert place.is_dir()
+    assert not place.exists()
+    place.mkdir()  # the user's own
+    with held(place):
+        pass
+    assert place.is_dir()
+
+
+@needs_sandbox
+def test_pytest_runs_in_the_sandbox(bench):
+    source = "import multiprocessing\ndef test_it(tmp_path):\n    multiprocessing.Lock()\n"
+    bench.put("test_it.py", source + "    (tmp_path / 'f').write_text('x')\n")
+    command = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
+    assert "1 passed" in bench.start("auto").script(command)
+
+
+@needs_sandbox
+@pytest.mark.parametrize("answer", [YES, NO], ids=["yes", "no"])
+def test_a_retry_outside_finds_what_the_first_try_moved_aside(bench, answer):
+    bench.start("on-failure", answer).script("""
+        test -f where || { mktemp -d > where; mv a.txt "$(cat where)"; }
+        touch ../outside/new && mv "$(cat where)/a.txt" .
+    """)
+    aside = Path((bench.root / "where").read_text().strip(), "a.txt")
+    assert len(bench.questions) == 1
+    assert bench.has("../outside/new") == bench.has("a.txt") == (answer is YES) != aside.exists()

@@ -30,6 +30,11 @@ sed -n '1,20p' README.md 2>&1
 cat inner  # a link that stays inside
 cat .env.example
 echo 'rm -rf src'
+git grep -n process.env
+git -C src status
+diff -u README.md src/a.py
+stat -c %s README.md
+cut -d / -f1 README.md | tr / _
 """
 NOT_SAFE = r"""
 git diff && touch x
@@ -39,6 +44,17 @@ git diff --out=x
 git diff --ext-diff
 git -c core.pager=x log
 git -C nested status
+git -C .. status
+git -C src diff ../../ws2/file ../README.md
+git grep -O x
+git grep --no-index KEY
+git grep --untracked KEY
+git grep KEY .env
+git grep KEY HEAD:.env
+diff . src
+diff .env README.md
+cut -d / -f1 .env
+which python
 git log --format=%GG
 git branch new
 git branch -D main
@@ -125,6 +141,15 @@ bash -lc "eval 'rm -rf src'"
 for d in a b; do rm -r $d; done
 find . -delete
 find . -name x -exec rm -rf {} +
+find . -name __pycache__ -o -name src -exec rm -rf {} +
+find . -not -name __pycache__ -exec rm -rf {} +
+find . -name __pycache__ -exec rm -rf src {} +
+find . -name __pycache__ -exec rm -rf {} + ; rm -rf src
+rm 2>/dev/null -rf src
+rm 2>&1 >log -rf src
+ls && ls | rm 2>/dev/null -rf src
+rm -rf __pycache__ 2>/dev/null src
+git reset -q >/dev/null --hard
 git reset --hard HEAD~1
 git -C src clean -fdx
 git checkout -- .
@@ -146,6 +171,14 @@ pytest -q > /dev/null 2>&1
 /usr/bin/env python3 -m pytest
 rm README.md
 rm -rf src/__pycache__
+rm -rf **/__pycache__
+find . -name __pycache__ -exec rm -rf {} +
+find src -type d -name .pytest_cache -prune -exec rm -rf {} \;
+rm README.md && ls 2>/dev/null -R
+git stash list; git remote -v; git tag; git reflog -5; git config user.name
+git branch -a && git merge-base main HEAD && pytest
+git log | grep -c event.key | awk -F / '{print $1}'
+echo .env >> .gitignore
 find . -name '*.pyc' -delete
 sed -i s/a/b/ src/a.py
 sed /api/d src/a.py
@@ -160,6 +193,18 @@ tar cf a.tar --exclude=.git src
 SENSITIVE = r"""
 cp .env x
 cp README.md ../new
+mkdir -p ../backup/x && mv README.md ../backup/x/
+mkdir -p .agentscratch/tools/x
+cp 2>/dev/null .env x
+echo x > new.pem
+cp README.md new.pem
+git tag v1
+rm >&- -rf src
+git stash
+git branch -d old
+git remote add a b
+git config user.name x
+git reflog expire --all
 cp README.md vendor/new
 cp al* x
 touch ~/.bashrc
@@ -227,6 +272,15 @@ def test_the_cwd_argument_decides_what_words_name(kind):
     assert kind("cat ../README.md", cwd="src") == "safe"
     assert kind("ls", cwd="..") == kind("ls", cwd="vendor") == "sensitive"
     assert kind("git status", cwd="nested") != "safe"
+
+
+def test_a_here_document_is_text_but_what_surrounds_it_is_judged(kind):
+    assert kind("python - <<'EOF' 2>&1 | tail -5\nprint(1)\nEOF") == "command"
+    assert kind("cat <<'EOF' > y.py; python y.py\nrm -rf src\nEOF") == "command"
+    assert kind("python - <<'EOF' 2>&1 | tail\nprint(1)\nEOF\nrm -rf src") == "destructive"
+    assert kind("cat <<'EOF' > .env; ls\nx\nEOF") == "sensitive"
+    assert kind("cat <<EOF 2>&1 | tail\n$(cat .env)\nEOF") == "sensitive"
+    assert kind("rm <<EOF -rf src\nx\nEOF") == "destructive"
 
 
 def test_huge_and_deep_commands_are_judged(kind):

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SHELLS', 'parse', 'text_of', 'walk', 'NotPlain', 'Word', 'plain_word', 'Command', 'plain_commands', 'loose_word',
-           'unwrapped', 'all_commands']
+           'unwrapped', 'loose_parse', 'all_commands']
 
 # %% ../../../nbs/kit/coder/bash.ipynb #2e8e2639
 import glob
@@ -148,20 +148,55 @@ def unwrapped(argv: list[str]) -> list[str]:
             argv = argv[1 + takes_value :]
     return [argv[0].rpartition("/")[2], *argv[1:]] if argv else []
 
+# %% ../../../nbs/kit/coder/bash.ipynb #f4c8063a
+_DOCUMENT = re.compile(
+    r"""(?<!<)<<-?[ ]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)(?P<rest>[^\n]*)
+        (?P<body>.*?)\n\t*(?P=end)$""",
+    re.VERBOSE | re.DOTALL | re.MULTILINE,
+)
+
+
+def loose_parse(command: str) -> "Node":
+    def without(found: re.Match[str]) -> str:
+        runs_something = not found["quote"] and re.search(r"\$\(|`", found["body"])
+        return found[0] if runs_something else f" {found['rest']}"
+
+    root = parse(command)
+    again = parse(_DOCUMENT.sub(without, command)) if root.has_error else root
+    return root if again.has_error else again
+
+# %% ../../../nbs/kit/coder/bash.ipynb #43fb0ec7
+def _split(redirect: "Node") -> tuple[list["Node"], list["Node"]]:
+    "A redirection's target, and the words that only follow it."
+    words = redirect.children_by_field_name("destination")
+    return words[:1], words[1:] + redirect.children_by_field_name("argument")
+
+
+def _strays(node: "Node") -> Iterator["Node"]:
+    "The arguments of the command `node` that come after a redirection."
+    while parent := node.parent:
+        if parent.type == "redirected_statement":
+            for redirect in parent.children_by_field_name("redirect"):
+                for each in (redirect, *redirect.children_by_field_name("redirect")):
+                    yield from _split(each)[1]
+        elif parent.type not in ("list", "pipeline", "negated_command") or node.next_sibling:
+            return
+        node = parent
+
 # %% ../../../nbs/kit/coder/bash.ipynb #4d96cf63
 def _argv_of(node: "Node") -> list[str]:
     if node.type == "command":
         parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
-        return unwrapped([loose_word(part) for part in parts])
+        return unwrapped([loose_word(part) for part in (*parts, *_strays(node))])
     if node.type == "file_redirect":
-        targets = [loose_word(part) for part in node.children_by_field_name("destination")]
+        targets = [loose_word(part) for part in _split(node)[0]]
         return [">" if ">" in text_of(node) else "<", *targets]
     return []
 
 
 def all_commands(command: str, depth: int = 4) -> Iterator[list[str]]:
     "A best guess at every command that `command` may run."
-    for argv in filter(None, map(_argv_of, walk(parse(command)))):
+    for argv in filter(None, map(_argv_of, walk(loose_parse(command)))):
         yield argv
         scripts = [" ".join(argv[1:])] if argv[0] == "eval" else []
         for index, word in enumerate(argv[:-1]):

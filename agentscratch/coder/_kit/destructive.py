@@ -7,6 +7,7 @@ __all__ = ['action_of', 'harm_of']
 
 # %% ../../../nbs/kit/coder/destructive.ipynb #26b89623
 import re
+from itertools import pairwise
 
 from .bash import SHELLS, all_commands
 
@@ -39,7 +40,11 @@ _RULES = [
     ("git stash", "^ clear ", "discards stashed work"),
     ("git push", rf"{_FORCE}| (--mirror|--delete|-d|[+:]\S+) ", "overwrites a remote's history"),
 ]
-_CACHES = r"([\w.-]+/)*(__pycache__|node_modules|\.(pytest|mypy|ruff)_cache)/?"
+_CACHES = r"([\w.*-]+/)*(__pycache__|node_modules|\.(pytest|mypy|ruff)_cache)/?"
+_FINDS_CACHES = (
+    rf"find( \w[\w./-]*| \.[\w./-]*)*( -type d)? -name {_CACHES}( -type d)?( -prune)?"
+    r" -exec rm -[rf]+ \{\} [+;]"
+)
 
 # %% ../../../nbs/kit/coder/destructive.ipynb #4c990925
 def action_of(argv: list[str]) -> tuple[str, list[str]]:
@@ -55,7 +60,10 @@ def action_of(argv: list[str]) -> tuple[str, list[str]]:
 def harm_of(command: str) -> str | None:
     "What is destructive about `command`, as in 'it deletes whole folders', or `None`."
     commands = list(all_commands(command))
-    for action, arguments in map(action_of, commands):
+    for before, argv in pairwise([[], *commands]):
+        action, arguments = action_of(argv)
+        if re.fullmatch(_FINDS_CACHES, " ".join(before)):  # this is the `rm` that it runs
+            continue
         targets = [word for word in arguments if not word.startswith("-")]
         if action == "rm" and targets and all(re.fullmatch(_CACHES, word) for word in targets):
             continue

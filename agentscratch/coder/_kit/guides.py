@@ -14,12 +14,13 @@ from pathlib import Path
 from ..._plumbing.failures import ToolError
 from ..._plumbing.text import valid_text
 from .ignores import ignores_for
+from .placeholders import is_top
 from .textfiles import decode, read_bytes
 
 # %% ../../../nbs/kit/coder/guides.ipynb #59cfeb25
 def top_of(root: Path) -> Path:
     "The top of the repository that `root` is in, or else `root`."
-    return next((p for p in (root, *root.parents) if os.path.lexists(p / ".git")), root)
+    return next(filter(is_top, (root, *root.parents)), root)
 
 # %% ../../../nbs/kit/coder/guides.ipynb #ebd2bdb2
 MAX_FOLDERS = 5_000

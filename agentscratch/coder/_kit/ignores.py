@@ -14,6 +14,7 @@ from pathlib import Path
 
 from ..._plumbing.failures import ToolError
 from .patterns import Matcher, glob_matcher
+from .placeholders import is_top
 from .textfiles import decode, lines_of, read_bytes
 
 # %% ../../../nbs/kit/coder/ignores.ipynb #166397eb
@@ -84,7 +85,7 @@ def ignores_for(folder: Path, root: Path) -> Ignores:
     "The rules for a search of `folder`, in the workspace `root`."
     if [rule.glob for rule in rules_in(str(folder))] == ["**/*"]:
         return Ignores(folder, active=False)
-    tops = [each for each in (folder, *folder.parents) if os.path.lexists(each / ".git")]
+    tops = list(filter(is_top, (folder, *folder.parents)))
     for top in [*tops[:1], root]:
         if folder.is_relative_to(top) and top.is_relative_to(tops[0] if tops else top):
             ignores = Ignores(top)

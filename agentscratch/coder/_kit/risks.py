@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['READERS', 'WRITERS', 'GUARDED', 'Risk', 'guarded_paths', 'concern', 'text_argument', 'file_risk', 'named_paths',
-           'command_concern', 'shell_risk', 'is_our_shell', 'risk_of', 'visible', 'preview_of']
+           'paths_in', 'git_concern', 'command_concern', 'shell_risk', 'is_our_shell', 'risk_of', 'visible',
+           'preview_of']
 
 # %% ../../../nbs/kit/coder/risks.ipynb #46ab07de
 import glob
@@ -20,9 +21,11 @@ from urllib.parse import urlsplit
 
 from ... import Tool, ToolCall, ToolError
 from .. import files
-from .bash import all_commands, parse
+from .bash import all_commands, loose_parse
 from .destructive import action_of, harm_of
+from .repository import secret_shown
 from .safe import is_safe
+from .sandbox import in_scratch
 from .workspace import Workspace
 from ..shell import LAUNCHER
 
@@ -40,7 +43,8 @@ GUARDED = (".git", ".agentscratch")
 
 # %% ../../../nbs/kit/coder/risks.ipynb #1a9d54c7
 def guarded_paths(workspace: Workspace, protected: Sequence[Path]) -> list[Path]:
-    return [Path(os.path.realpath(workspace.root / path)) for path in (*GUARDED, *protected)]
+    paths = [*map(Path, GUARDED), *protected]
+    return [Path(os.path.realpath(workspace.root / path)) for path in paths]
 
 
 def concern(real: Path, workspace: Workspace, guarded: Sequence[Path] | None) -> str | None:
@@ -77,8 +81,6 @@ def file_risk(call: ToolCall, workspace: Workspace, guarded: Sequence[Path]) -> 
     return Risk("edit", f"It changes {names}.", f"edits to {names}")
 
 # %% ../../../nbs/kit/coder/risks.ipynb #dbb670aa
-_GIT_READS = r"git( (status|diff|log|show|blame|grep|ls-\w+|rev-\w+|describe|shortlog|cat-file))?"
-_LEFT_OUT = r"^(-i?(path|name)|--exclude(-dir)?) | --exclude(-dir)?="  # patterns, not paths
 _DEVICES = r"/dev/(null|zero|u?random|std(in|out|err)|fd/\d+)"
 
 
@@ -89,29 +91,63 @@ def named_paths(word: str, cwd: Path) -> list[Path]:
         return []
     matches = list(islice(glob.iglob(word, root_dir=cwd), 200)) if word.count("*") < 3 else []
     paths = [Path(os.path.realpath(cwd / name)) for name in matches or [word]]
-    return [p for p in paths if os.path.lexists(p) or (p.parent.name and os.path.isdir(p.parent))]
+    return [path for path in paths if os.path.lexists(Path(*path.parts[:2]))]
+
+# %% ../../../nbs/kit/coder/risks.ipynb #b3474068
+_TEXT = (  # the program, the word before, and the word
+    r"\S+ (-i?(path|name)|--exclude(-dir)?) .*|.* --exclude(-dir)?=.*"
+    r"|(cut -d|awk -F|sort -t) /|tr .*"
+)
+_SEARCHES = ("grep", "rg", "git grep", "git log")
+
+
+def paths_in(argv: list[str], cwd: Path) -> list[Path]:
+    program, only_looks = argv[0], action_of(argv)[0] in _SEARCHES
+    words = [b for a, b in pairwise(argv) if not re.fullmatch(_TEXT, f"{program} {a} {b}")]
+    if program in ("echo", "printf"):
+        words = [word for word in words if re.search(r"[/*~]|\.\.", word)]
+    pairs = [(word, path) for word in words for path in named_paths(word, cwd)]
+    return [p for w, p in pairs if not only_looks or w.startswith("-") or os.path.lexists(p)]
+
+# %% ../../../nbs/kit/coder/risks.ipynb #3ee8c399
+_GIT_READS = (
+    r"git( (status|diff|log|show|blame|grep|ls-\w+|rev-\w+|describe|shortlog|cat-file|merge-base"
+    r"|show-ref|for-each-ref|check-ignore|(stash|worktree) list|stash show|reflog show"
+    r"|remote get-url|config (--get\S*|--list|-l)|(branch|tag) (--list|-l|--contains))( .*)?"
+    r"| (branch|tag|remote|reflog)( -[arv]+| -n?\d+| --(all|remotes|show-current|sort=\S+))*"
+    r"| config \w+\.[\w.-]+)?"
+)
+
+
+def git_concern(argv: list[str], cwd: Path, workspace: Workspace) -> str | None:
+    action, rest = action_of(argv)
+    if not re.fullmatch(_GIT_READS, " ".join([action, *rest]), re.DOTALL):
+        return f"{action} may write to .git."
+    where = cwd / argv[argv.index("-C") + 1] if "-C" in argv[1:2] and argv[2:] else cwd
+    if secret := secret_shown(action.removeprefix("git "), rest, where, workspace):
+        return (
+            f"{action} could print uncommitted changes to {workspace.name(secret)}, which may hold "
+            "secrets. It needs no approval if other paths are named after `--`."
+        )
+    return None
 
 
 def command_concern(
     command: str, cwd: Path, workspace: Workspace, guarded: Sequence[Path]
 ) -> str | None:
-    if parse(command).has_error:
+    if loose_parse(command).has_error:
         return "The command could not be parsed."
     for argv in all_commands(command):
-        action, _ = action_of(argv)
-        if argv[0] == "git" and not (
-            re.fullmatch(_GIT_READS, action) or argv == ["git", "branch", "--show-current"]
-        ):
-            return f"{action} may write to .git."
-        words = [b for a, b in pairwise(argv) if not re.search(_LEFT_OUT, f"{a} {b}")]
-        for path in (path for word in words for path in named_paths(word, cwd)):
-            if reason := concern(path, workspace, guarded):
+        if argv[0] == "git" and (reason := git_concern(argv, cwd, workspace)):
+            return reason
+        for path in paths_in(argv, cwd):
+            if not in_scratch(path, workspace) and (reason := concern(path, workspace, guarded)):
                 return reason
         if argv[0] == "cd" and len(argv) == 2:
             cwd = Path(os.path.realpath(cwd / argv[1]))
     return None
 
-# %% ../../../nbs/kit/coder/risks.ipynb #b3474068
+# %% ../../../nbs/kit/coder/risks.ipynb #52605e0a
 def shell_risk(call: ToolCall, workspace: Workspace, guarded: Sequence[Path]) -> Risk:
     command = text_argument(call, "command")
     cwd = workspace.resolve(text_argument(call, "cwd", "."))
@@ -126,7 +162,10 @@ def shell_risk(call: ToolCall, workspace: Workspace, guarded: Sequence[Path]) ->
         command, cwd, workspace, guarded
     ):
         return Risk("sensitive", f"{reason} The command would run with no sandbox.", always)
-    return Risk("command", "The command may do more than read the workspace.", always)
+    reason = "The command may do more than read the workspace."
+    if any(argv[0] in ("grep", "rg") for argv in list(all_commands(command))[:1]):
+        reason += " The grep tool skips secret files, and needs no approval."
+    return Risk("command", reason, always)
 
 # %% ../../../nbs/kit/coder/risks.ipynb #8d67f2ff
 def is_our_shell(tool: Tool[..., Any]) -> bool:

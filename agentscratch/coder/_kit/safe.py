@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['OPTIONS', 'GIT_OPTIONS', 'readable', 'expanded', 'holds_no_secret', 'search_is_safe', 'git_is_safe', 'fits',
-           'argv_is_safe', 'is_safe', 'can_enter', 'system_path', 'bare_environment']
+           'argv_is_safe', 'is_safe', 'can_enter']
 
 # %% ../../../nbs/kit/coder/safe.ipynb #b4221cf0
 import glob
@@ -14,6 +14,8 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from .bash import NotPlain, Word, plain_commands
+from .placeholders import is_top
+from .repository import secret_shown
 from .workspace import Workspace
 
 # %% ../../../nbs/kit/coder/safe.ipynb #970c505c
@@ -21,6 +23,7 @@ _SEARCH = r"-[ABCm]\d+|--(count|ignore-case|line-number|files-with-matches|fixed
 OPTIONS = {
     "cat": r"-[AbEnsTv]+",
     "cut": r"-[bcf][\d,-]*|-d.?|-s",
+    "diff": r"-[Bbiqsuw]+|-U\d*|--(brief|unified)",
     "du": r"-[achkms]+|-d\d*|--max-depth=\d+",
     "echo": r".*",
     "false": "",
@@ -34,6 +37,7 @@ OPTIONS = {
     "rg": rf"-[FHINSchilnoqsvwx]*[ABCTegmt]?|{_SEARCH}|--(glob|type)=.*|--(files|no-heading)",
     "sed": r"-n",
     "sort": r"-[Vbfhnru]+|-k[\d,.nr]*|-t.?",
+    "stat": r"-c.*|--format=.*",
     "tail": r"-[cn]?\+?\d*|-[qv]",
     "tr": r"-[cds]+",
     "true": "",
@@ -50,6 +54,8 @@ GIT_OPTIONS = {
     **dict.fromkeys(("diff", "log", "show"), _CHANGES),
     "blame": r"-[elsw]|-L[\d,+]*",
     "branch": r"-[arv]+|--(all|list|remotes|show-current)",
+    "grep": rf"-[EFGHIPchilnoqvw]*[ABCem]?|{_SEARCH}",
+    "merge-base": r"--(all|is-ancestor)",
     "ls-files": r"-[cdmos]|--(cached|deleted|modified|others|exclude-standard)",
     "rev-parse": r"--(abbrev-ref|short|show-toplevel|verify|is-inside-work-tree)",
     "status": r"-[bs]+|-u(no|all)?|--(short|branch|porcelain(=v[12])?)",
@@ -104,7 +110,10 @@ def search_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
 # %% ../../../nbs/kit/coder/safe.ipynb #df5ff23c
 def git_is_safe(arguments: list[str], cwd: Path, workspace: Workspace) -> bool:
     action, *rest = arguments[arguments[:1] == ["--no-pager"] :] or [""]
-    top = next((f for f in (cwd, *cwd.parents) if os.path.lexists(f / ".git")), None)
+    if action == "-C" and rest and can_enter(rest[0], cwd, workspace):
+        inner = (cwd / rest[0]).resolve()
+        return "-C" not in rest[1:2] and argv_is_safe(["git", *rest[1:]], inner, workspace)
+    top = next(filter(is_top, (cwd, *cwd.parents)), None)
     if action not in GIT_OPTIONS or not fits(rest, GIT_OPTIONS[action]):
         return False
     if action == "branch" and not all(word.startswith("-") for word in rest):  # it would make one
@@ -114,8 +123,11 @@ def git_is_safe(arguments: list[str], cwd: Path, workspace: Workspace) -> bool:
     if not all(holds_no_secret(path.resolve(), workspace) for path in compared):
         return False
     in_history = [word.rpartition(":")[2] for word in rest if not word.startswith("-")]  # HEAD:.env
+    if action == "grep":  # its pattern is no path
+        in_history = [word.rpartition(":")[2] for word in rest if ":" in word]
     own = top is None or workspace.root.is_relative_to(top)
-    return own and all(readable(path, cwd, workspace) for path in in_history)
+    allowed = own and all(readable(path, cwd, workspace) for path in in_history)
+    return allowed and not secret_shown(action, rest, cwd, workspace)
 
 
 def fits(arguments: list[str], options: str) -> bool:
@@ -125,8 +137,12 @@ def fits(arguments: list[str], options: str) -> bool:
 def argv_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
     program, *arguments = argv
     paths = arguments
-    if program in ("echo", "grep", "rg"):
+    if program in ("echo", "grep", "rg") or argv[:2] == ["git", "grep"]:
         paths = [word for word in arguments if os.path.lexists(cwd / word)]
+    elif program == "tr":
+        paths = []
+    elif program == "cut":
+        paths = [word for word in arguments if word != "/"]  # a delimiter: it cannot read a folder
     if not all(readable(word, cwd, workspace) for word in paths):
         return False
     if program == "git":
@@ -135,6 +151,8 @@ def argv_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
         return False
     if program == "sed":
         return bool(re.fullmatch(r"-n\0\d+(,(\d+|\$))?p", "\0".join(arguments[:2])))
+    if program == "diff":  # given a folder, it opens files that nobody named
+        return not any(os.path.isdir(cwd / word) for word in arguments)
     if program == "uniq":
         return all(re.fullmatch(OPTIONS["uniq"], word) for word in arguments)
     return program not in ("grep", "rg") or search_is_safe(argv, cwd, workspace)
@@ -163,28 +181,3 @@ def can_enter(word: str, cwd: Path, workspace: Workspace) -> bool:
     simple = not word.startswith("-") and ".." not in word  # bash reads `link/..` in its own way
     opens = os.path.isdir(cwd / word) and os.access(cwd / word, os.X_OK)
     return simple and opens and readable(word, cwd, workspace)
-
-# %% ../../../nbs/kit/coder/safe.ipynb #91f18e93
-_GIT_SETTINGS = {
-    "core.fsmonitor": "false",
-    "core.hooksPath": "/dev/null",
-    "safe.bareRepository": "explicit",  # or any folder could pass itself off as a repository
-}
-_PASSED_ON = r"HOME|LANG|LC_\w+|TZ|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)"
-
-
-def system_path(workspace: Workspace) -> str:
-    "`PATH` without the folders that the agent can write to."
-    folders = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))
-    kept = [f for f in folders if not any(map(workspace.contains, (Path(f), Path(f).resolve())))]
-    return os.pathsep.join(kept) or os.defpath
-
-
-def bare_environment(workspace: Workspace) -> tuple[str, ...]:
-    "The words to put in front of a safe command."
-    env = {name: value for name, value in os.environ.items() if re.fullmatch(_PASSED_ON, name)}
-    env |= {"PATH": system_path(workspace), "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
-    env["GIT_CONFIG_COUNT"] = str(len(_GIT_SETTINGS))
-    for index, (key, value) in enumerate(_GIT_SETTINGS.items()):
-        env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
-    return ("/usr/bin/env", "-i", *(f"{name}={value}" for name, value in env.items()))

@@ -5,6 +5,8 @@ MISTAKES = {
         (" or any(n.type not in UNDERSTOOD for n in nodes)", "", "do not understand"),
         ('word not in ("-q", "-x")', 'not word.startswith("-")', "each argument"),
         (' and ".." not in p', "", "Stay inside"),
-        (r' or "\\" in command', "", "backslash"),
+        (r'"\\" in command or ', "", "backslash"),
+        ('"*?["', '"*"', "wildcard"),
+        ("return bool(commands)", "return True", "must be a command"),
     ],
 }
