@@ -62,9 +62,12 @@ def read_file(workspace: Workspace, path: str, offset: int = 1, limit: int = 200
     lines = lines_of(text.content)
     if offset > max(len(lines), 1):
         raise ToolError(f"{path} ends at line {len(lines)}. Use a smaller offset.")
-    workspace.readings.note(real, data)
+    shown = page(lines, offset, limit)
+    rows = enumerate(zip(shown.split("\n"), lines[offset - 1 :], strict=False), offset)
+    in_full = [number for number, (row, line) in rows if row == f"{number}\t{line}"]
+    workspace.readings.note(real, data, in_full, of=len(lines))
     guess = "\n[Not UTF-8. Shown as Windows-1252, a guess.]" if text.encoding == "cp1252" else ""
-    return (page(lines, offset, limit) or "[The file is empty.]") + guess
+    return (shown or "[The file is empty.]") + guess
 
 # %% ../../nbs/10_files.ipynb #6016cef3
 def replaced(content: str, old: str, new: str, everywhere: bool = False, hint: bool = True) -> str:
@@ -97,12 +100,15 @@ def load(workspace: Workspace, path: str, *, must_have_read: bool = False) -> by
     data = read_bytes(real, path)
     if data is None:
         return None
-    current = workspace.readings.is_current(real, data, anyone=workspace.dry_run)
+    anyone = workspace.dry_run
+    current = workspace.readings.is_current(real, data, anyone=anyone)
     if current is False:
         raise ToolError(f"{path} has changed since you read it. Read it first, then try again.")
     if current is None and must_have_read:
         decode(data, path)  # if it is binary, say that instead
         raise ToolError(f"{path} exists, and you have not seen what is in it. Read it first.")
+    if must_have_read and (line := workspace.readings.first_unseen(real, data, anyone=anyone)):
+        raise ToolError(f"You have not seen all of {path}. Read on from line {line}, or use edit.")
     return data
 
 # %% ../../nbs/10_files.ipynb #bf22565d

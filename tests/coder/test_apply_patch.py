@@ -161,3 +161,15 @@ def test_a_binary_file_can_be_moved_with_its_mode(desk):
     desk.put("f", b"\0\1").chmod(0o700)
     desk.ok("apply_patch", patch="diff --git a/f b/g\nrename from f\nrename to g\n")
     assert state(desk.root) == {"g": (b"\0\1", 0o100)}
+
+
+@pytest.mark.parametrize("tail", ["line two\nline three\n", "\ndef g():\n    pass\n", "diffuse\n"])
+def test_a_hunk_that_stops_short_at_an_unmarked_line_is_refused(desk, tail):
+    patch = f"--- /dev/null\n+++ b/n.py\n@@ -0,0 +1,4 @@\n+one\n{tail}"
+    assert "not understood" in desk.refused("apply_patch", patch=patch)
+
+
+@pytest.mark.parametrize(("count", "tail"), [(4, ""), (4, "```\nDone.\n"), (1, "That is all.\n")])
+def test_a_miscount_alone_or_a_remark_alone_is_forgiven(desk, count, tail):
+    desk.ok("apply_patch", patch=f"--- /dev/null\n+++ b/n.py\n@@ -0,0 +1,{count} @@\n+one\n{tail}")
+    assert (desk.root / "n.py").read_bytes() == b"one\n"

@@ -2,7 +2,9 @@ import codecs
 import errno
 import os
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 from file_helpers import Desk, snapshot
@@ -427,3 +429,61 @@ def test_a_preview_fails_as_the_call_would_and_is_not_a_reading(desk):
     for arguments, cause in [({"path": "a", "content": ""}, "Read it first"), ({}, "Missing")]:
         with pytest.raises(ToolError, match=cause):
             preview(ToolCall("id", "write_file", arguments), desk.workspace)
+
+
+def test_a_save_made_while_the_new_bytes_go_to_disk_is_kept(desk, monkeypatch):
+    file = desk.put("f.txt", "a\n")
+    monkeypatch.setattr(os, "fsync", lambda descriptor: file.write_bytes(b"mine\n"))
+    result = desk.tools.run(
+        ToolCall("id", "edit", dict(path="f.txt", old_string="a", new_string="b"))
+    )
+    assert result.is_error and "has just changed" in result.content
+    assert snapshot(desk.root) == {"f.txt": b"mine\n"}
+
+
+def test_of_two_workspaces_that_save_at_once_one_is_refused(desk, monkeypatch):
+    file, replace = desk.put("f.txt", "a\nb\n"), os.replace
+    staged, renaming = threading.Barrier(2), threading.Barrier(2)
+
+    def meet_then_replace(*paths):
+        with suppress(threading.BrokenBarrierError):  # only without a lock do both get here
+            renaming.wait(0.3)
+        replace(*paths)
+
+    def shout(word):
+        arguments = {"path": "f.txt", "old_string": word, "new_string": word.upper()}
+        return Desk(desk.root).tools.run(ToolCall("id", "edit", arguments)).is_error
+
+    monkeypatch.setattr(os, "fsync", lambda descriptor: staged.wait(30))
+    monkeypatch.setattr(os, "replace", meet_then_replace)
+    with ThreadPoolExecutor(2) as pool:
+        refused = list(pool.map(shout, "ab"))
+    assert (refused, file.read_bytes()) in [([False, True], b"A\nb\n"), ([True, False], b"a\nB\n")]
+
+
+def test_a_file_can_be_replaced_only_once_every_page_has_been_read(desk):
+    desk.put("f.txt", "a\nb\nc\n")
+    desk.ok("read_file", path="f.txt", limit=1)
+    desk.ok("read_file", path="f.txt", offset=3)
+    assert "from line 2" in desk.refused("write_file", path="f.txt", content="x\n")
+    desk.ok("read_file", path="f.txt", offset=2, limit=1)
+    desk.ok("write_file", path="f.txt", content="x\ny\n")
+    desk.ok("read_file", path="f.txt", limit=1)  # it still knows what it wrote
+    desk.ok("write_file", path="f.txt", content="z\n")
+
+
+def test_a_line_that_was_cut_has_not_been_read(desk):
+    desk.put("f.txt", "a\n" + "b" * 3000 + "\n")
+    desk.ok("read_file", path="f.txt")
+    assert "from line 2" in desk.refused("write_file", path="f.txt", content="x\n")
+    desk.ok("read_file", path="f.txt", offset=2, limit=1)
+    desk.ok("write_file", path="f.txt", content="x\n")
+
+
+def test_an_edit_does_not_make_a_part_read_file_a_read_one(desk):
+    desk.put("f.txt", "a\nb\n")
+    desk.ok("read_file", path="f.txt", limit=1)
+    desk.ok("edit", path="f.txt", old_string="a", new_string="A")
+    assert "not seen all" in desk.refused("write_file", path="f.txt", content="x\n")
+    desk.ok("read_file", path="f.txt")
+    desk.ok("write_file", path="f.txt", content="x\n")

@@ -7,10 +7,13 @@ __all__ = ['DIFF_CHARS', 'Change', 'diff_of', 'save']
 
 # %% ../../../nbs/kit/coder/changes.ipynb #e5b285cf
 import difflib
+import fcntl
 import os
 import re
 import secrets
 import stat
+import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -96,6 +99,20 @@ def _remove(path: Path) -> None:
     with suppress(OSError):
         path.rmdir() if path.is_dir() else path.unlink()
 
+# %% ../../../nbs/kit/coder/changes.ipynb #c00b2516
+def _lock_folders(changes: list[Change], held: ExitStack) -> None:
+    folders = {(s.st_dev, s.st_ino): c.real.parent for c in changes for s in [c.real.parent.stat()]}
+    deadline = time.monotonic() + 5
+    for _, folder in sorted(folders.items()):  # in one order, so that no two wait for each other
+        with suppress(OSError):
+            descriptor = os.open(folder, os.O_RDONLY)
+            held.callback(os.close, descriptor)
+            while time.monotonic() < deadline:
+                with suppress(BlockingIOError):
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                time.sleep(0.005)
+
 # %% ../../../nbs/kit/coder/changes.ipynb #ab3e41b3
 def _put_back(change: Change, mode: int | None) -> None:
     try:
@@ -114,11 +131,14 @@ def _mode(real: Path) -> int | None:
     return stat.S_IMODE(real.stat().st_mode) if real.exists() else None
 
 
-def _write_all(changes: list[Change]) -> None:
-    with ExitStack() as undo:
+def _write_all(changes: list[Change], check: Callable[[Change], None]) -> None:
+    with ExitStack() as held, ExitStack() as undo:
         staged = {
             c.real: _stage(c.real, c.after, c.mode, undo) for c in changes if c.after is not None
         }
+        _lock_folders(changes, held)
+        for change in changes:
+            check(change)
         for change in sorted(changes, key=lambda c: c.after is None):  # deletions come last
             undo.callback(_put_back, change, _mode(change.real))
             if change.after is None:
@@ -140,10 +160,15 @@ def _commit(workspace: Workspace, changes: list[Change]) -> None:
     for change in changes:
         for callback in workspace.before_change:
             callback(change.real)
-    for change in changes:
-        _check(change, workspace.name(change.real))
+
+    def check(change: Change) -> None:
+        try:
+            _check(change, workspace.name(change.real))
+        except ToolError as error:
+            raise ToolError(f"No file was changed. {error}") from None
+
     try:
-        _write_all(changes)
+        _write_all(changes, check)
     except OSError as error:
         raise ToolError(f"Writing failed: {error.strerror}. No file was changed.") from None
 
@@ -161,7 +186,9 @@ def _summary(change: Change, name: str, diff: str) -> str:
 def _afterwards(workspace: Workspace, change: Change) -> str:
     known = change.before is None or workspace.readings.is_current(change.real, change.before)
     if known and change.after is not None:
-        workspace.readings.note(change.real, change.after)
+        in_part = change.before and workspace.readings.first_unseen(change.real, change.before)
+        lines = change.after.count(b"\n") + 1 if in_part else 0  # those it saw may have moved
+        workspace.readings.note(change.real, change.after, of=lines)
     notes = ""
     for callback in workspace.after_change:
         try:

@@ -74,8 +74,12 @@ def _hunk(lines: deque[str]) -> Hunk:
             body[-1] = body[-1].removesuffix("\n")
     while body[-1:] == ["\n"]:
         body.pop()
-    if not any(line[0] in "+-" for line in body) and lines and lines[0][0] not in "@d-":
-        raise ToolError(f"This line of the patch is not understood: {lines[0]!r:.200}. {FORMAT}")
+    following = next((line for line in lines if line.strip()), "")
+    stray = following and not following.startswith(("@@", "diff ", "--- ", "```", "*** "))
+    unchanged = not any(line[0] in "+-" for line in body) and lines and lines[0][0] not in "@d-"
+    if unchanged or (stray and (old > 0 or new > 0)):
+        line = following or lines[0]
+        raise ToolError(f"This line of the patch is not understood: {line!r:.200}. {FORMAT}")
     return Hunk(start, [" \n" if line == "\n" else line for line in body])
 
 # %% ../../../nbs/kit/coder/patches.ipynb #ba684146

@@ -10,7 +10,8 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
@@ -33,24 +34,52 @@ _SECRET = re.compile(
 _PUBLIC = re.compile(r"[._-](example|sample|template|dist)(\.env)?\Z|\.pub\Z", re.IGNORECASE)
 
 # %% ../../../nbs/kit/coder/workspace.ipynb #05203c4b
+@dataclass(frozen=True)
+class _Reading:
+    digest: bytes
+    shown: frozenset[int]
+    of: int
+
+    def first_unseen(self) -> int:
+        return next((n for n in range(1, self.of + 1) if n not in self.shown), 0)
+
+# %% ../../../nbs/kit/coder/workspace.ipynb #e89a0440
 class Readings:
     "What each agent last saw in each file."
 
     def __init__(self) -> None:
-        self._by_agent: WeakKeyDictionary[object, dict[Path, bytes]] = WeakKeyDictionary()
+        self._by_agent: WeakKeyDictionary[object, dict[Path, _Reading]] = WeakKeyDictionary()
+        self._lock = threading.Lock()  # pages of one file may be read side by side
 
-    def _mine(self) -> dict[Path, bytes]:
+    def _mine(self) -> dict[Path, _Reading]:
         scope = current_scope()
         return self._by_agent.setdefault(scope.run.agent if scope and scope.run else self, {})
 
-    def note(self, real: Path, data: bytes) -> None:
-        self._mine()[real] = hashlib.sha256(data).digest()
+    def _of(self, real: Path, anyone: bool) -> list[_Reading]:
+        records = [self._by_agent.get(ref() or self, {}) for ref in self._by_agent.keyrefs()]
+        return [seen[real] for seen in (records if anyone else [self._mine()]) if real in seen]
+
+    def note(self, real: Path, data: bytes, shown: Iterable[int] = (), of: int = 0) -> None:
+        "This agent has seen the lines `shown`, out `of` so many. By default it has seen them all."
+        digest = hashlib.sha256(data).digest()
+        with self._lock:
+            old = self._mine().get(real)
+            if not old or old.digest != digest:
+                self._mine()[real] = _Reading(digest, frozenset(shown), of)
+            elif old.first_unseen():
+                self._mine()[real] = _Reading(digest, old.shown.union(shown), of)
 
     def is_current(self, real: Path, data: bytes, *, anyone: bool = False) -> bool | None:
         "Is `data` what this agent (or any agent) last saw there? `None` if it never looked."
-        records = [self._by_agent.get(ref() or self, {}) for ref in self._by_agent.keyrefs()]
-        hashes = [seen[real] for seen in (records if anyone else [self._mine()]) if real in seen]
+        hashes = [reading.digest for reading in self._of(real, anyone)]
         return hashlib.sha256(data).digest() in hashes if hashes else None
+
+    def first_unseen(self, real: Path, data: bytes, *, anyone: bool = False) -> int:
+        "The first line of `data` that was not shown in full, or 0 if they all were."
+        digest = hashlib.sha256(data).digest()
+        return min(
+            (r.first_unseen() for r in self._of(real, anyone) if r.digest == digest), default=1
+        )
 
     def clear(self) -> None:
         self._by_agent = WeakKeyDictionary()
