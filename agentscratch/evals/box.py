@@ -52,7 +52,15 @@ def walls(task: Task, folder: Path, sandboxed: bool, hide: Iterable[Path] = ()) 
     python = ("/usr/bin/env", f"PATH={path}", "PYTHONDONTWRITEBYTECODE=1")
     if not sandboxed:
         return python
-    emptied = sandbox.outside_mounts(("/tmp", "/var/tmp", "/run", tempfile.gettempdir()))
-    covered = [word for each in out_of_sight(task, hide) for word in sandbox.hide(each)]
-    mounts = (*sandbox.WALLS, *emptied, *covered, *sandbox.show(folder, "--bind"))
-    return (shutil.which("bwrap") or "bwrap", *mounts, "--setenv", "TMPDIR", "/tmp", "--", *python)
+    hidden, temporary = out_of_sight(task, hide), folder.parent / "tmp"
+    temporary.mkdir(exist_ok=True)
+    mounts = [*sandbox.WALLS, *sandbox.outside_mounts([tempfile.gettempdir()])]
+    mounts += sandbox.surroundings(temporary, sandbox.installs(), [folder, *hidden])[0]
+    mounts += [word for each in hidden for word in sandbox.hide(each)]
+    return (
+        shutil.which("bwrap") or "bwrap",
+        *mounts,
+        *sandbox.show(folder, "--bind"),
+        "--",
+        *python,
+    )

@@ -1,7 +1,9 @@
-import pytest
-from eval_helpers import CHECKS, make_task, own_home  # noqa: F401
+import subprocess
 
-from agentscratch.evals import EvalError, grading, load_tasks, prove
+import pytest
+from eval_helpers import CHECKS, make_task, needs_sandbox, own_home  # noqa: F401
+
+from agentscratch.evals import EvalError, box, grading, load_tasks, prove
 
 SHIPPED = load_tasks()
 
@@ -29,6 +31,18 @@ def test_a_shipped_task_fails_untouched_and_passes_with_its_solution(task):
 def test_leaving_early_or_replacing_the_checks_does_not_pass(tmp_path, files):
     problem = prove(*load_tasks(make_task(tmp_path, **files)))
     assert problem.startswith("Its solution fails") and "4242" not in problem
+
+
+@needs_sandbox
+def test_a_temporary_file_lasts_through_its_trial_and_no_other_sees_it():
+    def shell(folder, command):
+        words = [*box.walls(SHIPPED[0], folder, sandboxed=True), "sh", "-c", command]
+        return subprocess.run(words, cwd=folder, capture_output=True, text=True).stdout
+
+    with box.scratch(SHIPPED[0]) as ours, box.scratch(SHIPPED[0], 2) as theirs:
+        made = shell(ours, 'f=$(mktemp); echo kept > "$f"; echo too > /tmp/note; printf %s "$f"')
+        assert shell(ours, f"cat {made} /tmp/note") == "kept\ntoo\n"
+        assert shell(theirs, f"cat {made} /tmp/note; ls {ours}; echo nothing") == "nothing\n"
 
 
 def test_code_that_hangs_fails(tmp_path, monkeypatch):
