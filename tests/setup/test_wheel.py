@@ -39,6 +39,8 @@ def test_learn_copies_every_notebook(installed, tmp_path):
         name = path.relative_to(ROOT / "nbs")
         if name.parent == Path("drills"):
             assert b"drill.check(" in (copy / name).read_bytes()
+        elif name.parent == Path("interviews"):
+            assert b"mock.check(" in (copy / name).read_bytes()
         elif not any(part.startswith((".", "_")) for part in name.parts):
             assert (copy / name).read_bytes() == path.read_bytes()
 
