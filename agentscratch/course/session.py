@@ -30,6 +30,7 @@ class _Process:
     sim: Simulator | None = None
     relay: "Relay | None" = None
     live: bool | None = None
+    main: object = None  # the notebook that `sim` belongs to
     taken: dict[str, str] = field(default_factory=dict)
     given: set[str] = field(default_factory=lambda: {_SIMULATOR_KEY})
 
@@ -137,6 +138,11 @@ def _open_relay(upstream: "Upstream") -> "Relay":
 
 
 def _use_simulator() -> Simulator:
+    # nbdev-test runs many notebooks in one process, and none should meet another's scripts.
+    if _process.sim and _process.main is not sys.modules["__main__"]:
+        _process.sim.close()
+        _process.sim = None
+    _process.main = sys.modules["__main__"]
     sim = _process.sim = (_process.sim or Simulator(thinking=False)).start()
     _point_clients_at(sim.url, _SIMULATOR_KEY)
     if _process.relay:

@@ -288,3 +288,12 @@ def test_live_refuses_at_once_what_could_never_work(name, value, said):
 def test_a_closed_simulator_is_started_again():
     start().sim.close()
     post(start()).raise_for_status()
+
+
+def test_scripts_outlive_a_rerun_of_start_but_not_their_notebook(monkeypatch):
+    start().sim.script("Hello", "Scripted.")
+    start()
+    assert Client()(HELLO).text == "Scripted."
+    monkeypatch.setitem(sys.modules, "__main__", type(sys)("__main__"))  # as nbdev-test does
+    start()
+    assert Client()(HELLO).text != "Scripted."
