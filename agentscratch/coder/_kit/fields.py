@@ -16,8 +16,9 @@ def check_fields(record: Any) -> None:
     from pydantic import TypeAdapter, ValidationError
 
     for field in dataclasses.fields(record):
+        declared: Any = field.type
         try:
-            value: Any = TypeAdapter(field.type).validate_python(
+            value: Any = TypeAdapter(declared).validate_python(
                 getattr(record, field.name), strict=True
             )
         except ValidationError as error:

@@ -9,6 +9,7 @@ __all__ = ['decode', 'markdown', 'readable']
 import codecs
 import re
 from contextlib import suppress
+from typing import Any
 from urllib.parse import urljoin
 
 from ..._plumbing.failures import ToolError
@@ -69,7 +70,7 @@ def markdown(html: str, url: str) -> str:
         with suppress(ValueError):
             if target and not target.lower().startswith(("data:", "javascript:", "#")):
                 tag[name] = urljoin(url, target)
-    plain = {"escape_underscores": False, "escape_asterisks": False}
+    plain: dict[str, Any] = {"escape_underscores": False, "escape_asterisks": False}
     try:
         text = MarkdownConverter(heading_style="ATX", bullets="-", **plain).convert_soup(soup)
     except (RecursionError, ValueError):  # nested hundreds deep, or with absurd attributes
