@@ -140,7 +140,7 @@ class Keeper(Announcer):
         "Replace the history with a repaired copy of `history`."
         new = repair(history)
         same = self.ledger.unchanged(new)
-        self.ledger.replace(self.history, new[:same] + without_thinking(new[same:]))
+        self.ledger.replace(self.history, new[:same] + without_thinking(new[same:]), same)
         self.emit(events.Rewritten())
 
 # %% ../nbs/03b_inside.ipynb #de9adac3

@@ -30,8 +30,11 @@ class Ledger:
             history.extend(messages)
             self._prints += _fingerprints(messages)
 
-    def replace(self, history: _History, messages: _History) -> None:
-        self.changed, self._measured, self._prints = True, None, _fingerprints(messages)
+    def replace(self, history: _History, messages: _History, same: int = 0) -> None:
+        "The reported size still holds if all that it covers is among the first `same` messages."
+        if self._measured and same <= self._measured[0]:
+            self._measured = None
+        self.changed, self._prints = True, _fingerprints(messages)
         history[:] = messages
 
     def unchanged(self, messages: _History) -> int:

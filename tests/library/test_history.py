@@ -19,7 +19,8 @@ from library_helpers import (
     user,
 )
 
-from agentscratch import Agent, Client, Reply, repair, tool
+from agentscratch import Agent, Client, ProviderError, Reply, repair, tool
+from agentscratch.coder.context import context_tokens
 from agentscratch.sim import call, lint
 
 SUM = "What is (1 + 2) * 3?"
@@ -170,3 +171,15 @@ def test_a_bad_prompt_is_refused_before_anything_is_sent(sim, agent, prompt):
 def test_surrogates_in_prompt_system_and_description_are_mended(sim, client):
     agent = Agent(client, system="caf\udce9", tools=[tool(add, description="caf\udce9")])
     assert agent.run("Hello \udce9").stop == "done"
+
+
+def test_the_reported_size_outlives_a_prompt_that_is_taken_back(sim, client):
+    agent = Agent(client)
+    agent.run("Hello. " * 500)
+    before = context_tokens(agent)
+    sim.fail("overloaded", times=5)
+    with pytest.raises(ProviderError):
+        agent.run("Hello again.")
+    assert context_tokens(agent) == before
+    agent.rewrite([user("Hello."), *agent.history[1:]])
+    assert context_tokens(agent) < before / 5
