@@ -6,10 +6,8 @@ from test_lessons import LESSONS, cells_of, facts_of, run
 from agentscratch.sim import Simulator
 
 
-@pytest.mark.parametrize("lesson", LESSONS)
+@pytest.mark.parametrize("lesson", [each for each in LESSONS if facts_of(each)["GOES_LIVE"]])
 def test_a_lesson_runs_on_a_quirky_local_server(lesson, tmp_path):
-    if not facts_of(lesson)["GOES_LIVE"]:
-        pytest.skip("Every call of this lesson stays on the simulator.")
     with Simulator(thinking=True) as server:
         server.quirks = {
             "no_key",

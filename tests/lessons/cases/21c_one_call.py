@@ -1,4 +1,3 @@
-GOES_LIVE = False
 MISTAKES = {
     "def open_all": [
         ("reversed(opened)", "opened", "latest first"),
