@@ -15,7 +15,7 @@ DIR :=
 ARGS :=
 NB :=
 
-HAND_WRITTEN := $(wildcard agentscratch/__*__.py agentscratch/*/__*__.py)
+HAND_WRITTEN := $(wildcard agentscratch/__*__.py agentscratch/*/__*__.py agentscratch/*/*/__*__.py)
 
 .PHONY: learn test bench docs setup check notebook constraints
 

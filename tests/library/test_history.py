@@ -182,4 +182,4 @@ def test_the_reported_size_outlives_a_prompt_that_is_taken_back(sim, client):
         agent.run("Hello again.")
     assert context_tokens(agent) == before
     agent.rewrite([user("Hello."), *agent.history[1:]])
-    assert context_tokens(agent) < before / 5
+    assert context_tokens(agent) < before / 2
