@@ -234,6 +234,12 @@ def test_a_failing_summary_is_not_tried_at_every_step(sim, client):
     assert agent.run(TASK).stop == "context_full" and 2 <= seen.count("The summary failed") <= 4
 
 
+def test_a_call_in_place_of_a_summary_is_reported_as_that(sim, client):
+    sim.script(ASKED, call("work"))
+    agent, _ = make(client, history=[user(TASK), *past(45)])
+    assert Compaction().compact(agent).detail.endswith("a tool instead of summarising.")
+
+
 def test_a_summary_that_rambles_is_clipped(sim, client):
     sim.script(ASKED, "and so on " * 1000)
     agent, _ = make(client, history=[user(TASK), *past(45)])

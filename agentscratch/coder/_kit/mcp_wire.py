@@ -140,6 +140,8 @@ def explain(error: BaseException) -> str:
         return "The server refused the request"
     if isinstance(error, ValidationError):
         return "The server's answer does not follow the protocol"
+    if isinstance(error, OSError) and error.filename:
+        return f"Cannot use {error.filename}: {error.strerror}"
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 

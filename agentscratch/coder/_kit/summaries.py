@@ -92,4 +92,6 @@ def summarise(agent: Agent, history: list[Message], instructions: str, tokens: i
         if result.stop != Stop.CONTEXT_FULL:
             break
         tokens = min(tokens, len(text.encode()) // 3) // 2
+    if result.stop == Stop.MAX_STEPS:  # that limit is ours, and would mean nothing to the user
+        result = replace(result, detail="The model asked for a tool instead of summarising.")
     return replace(result, usage=spent.usage, cost=spent.cost)
