@@ -66,6 +66,7 @@ def quarto_settings(nbs: Path) -> dict[str, object]:
         "theme": {"light": "default", "dark": ["default", "dark.scss"]},
         "from": "markdown-tex_math_dollars-citations+gfm_auto_identifiers",
         "toc": True,
+        "code-overflow": "wrap",
         "grid": {"body-width": "1000px"},
         "html-math-method": "plain",
     }
