@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -93,10 +93,20 @@ def jupyterlab(home):
 
 
 def open_notebook(page, address):
+    "Open a notebook whose kernel has answered: a run asked for as it connects can be lost."
+    from playwright.sync_api import TimeoutError
+
     page.goto(address)
     notebook = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
     notebook.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for()
-    return notebook
+    prompt = notebook.locator(".jp-CodeCell .jp-InputPrompt").first
+    for _ in range(PATIENCE // 2):
+        prompt.click()
+        page.keyboard.press("ControlOrMeta+Enter")
+        with suppress(TimeoutError):
+            prompt.filter(has_text=re.compile(r"\[\d+\]")).wait_for(timeout=2000)
+            return notebook
+    raise AssertionError("The kernel never ran the first cell.")
 
 
 def run_all(page, notebook):
