@@ -6,7 +6,6 @@
 __all__ = ['Workshop']
 
 # %% ../../nbs/kit/course/workshop.ipynb #2e054512
-import json
 import os
 import runpy
 import subprocess
@@ -15,6 +14,8 @@ import sysconfig
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from .._plumbing.notebooks import notebook_of
 
 # %% ../../nbs/kit/course/workshop.ipynb #602be6e8
 _PROJECT = """\
@@ -41,18 +42,6 @@ _CELLS = [
     ("code", 'assert count_words("to be or not") == 4'),
 ]
 
-# %% ../../nbs/kit/course/workshop.ipynb #f70148d4
-def _notebook() -> str:
-    unrun: dict[str, Any] = {"execution_count": None, "outputs": []}
-    cells = [
-        {"cell_type": kind, "id": f"cell-{number}", "metadata": {}, "source": source}
-        | (unrun if kind == "code" else {})
-        for number, (kind, source) in enumerate(_CELLS)
-    ]
-    metadata = {"kernelspec": {"display_name": "python3", "language": "python", "name": "python3"}}
-    notebook = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
-    return json.dumps(notebook, indent=1)
-
 # %% ../../nbs/kit/course/workshop.ipynb #3a310ff8
 class Workshop:
     "A folder with one notebook and its own nbdev settings. Files that exist are left alone."
@@ -60,7 +49,7 @@ class Workshop:
     def __init__(self, folder: str | Path = "_workshop") -> None:
         self.folder = Path(folder).resolve()
         self.folder.mkdir(parents=True, exist_ok=True)
-        for name, text in {"pyproject.toml": _PROJECT, "mine.ipynb": _notebook()}.items():
+        for name, text in {"pyproject.toml": _PROJECT, "mine.ipynb": notebook_of(_CELLS)}.items():
             with suppress(FileExistsError), (self.folder / name).open("x", encoding="utf-8") as f:
                 f.write(text)
 

@@ -12,8 +12,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from ..._plumbing.notebooks import notebook_of
 from ...grader.catalog import Section, notebooks, sections_of
-from ...grader.handouts import notebook_of
 from ...grader.submission import DrillError
 from ...grader.trial import Case, cases_in
 
