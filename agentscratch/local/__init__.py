@@ -1,0 +1,6 @@
+"""A real language model on this computer, with no key and no bill."""
+
+from ._errors import LocalModelError
+from ._model import LocalModel
+
+__all__ = ["LocalModel", "LocalModelError"]
