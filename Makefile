@@ -15,8 +15,6 @@ DIR :=
 ARGS :=
 NB :=
 
-HAND_WRITTEN := $(wildcard agentscratch/__*__.py agentscratch/*/__*__.py agentscratch/*/*/__*__.py)
-
 .PHONY: learn test bench docs setup check notebook constraints
 
 learn: setup
@@ -32,8 +30,8 @@ setup:
 	@"$(PYTHON)" scripts/bootstrap.py
 
 check: setup
-	$(BIN)/ruff check . $(HAND_WRITTEN)
-	$(BIN)/ruff format --check . $(HAND_WRITTEN)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
 # After editing a notebook: make notebook NB=nbs/02_loop.ipynb

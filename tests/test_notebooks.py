@@ -70,5 +70,5 @@ def test_interview_notebooks_run_without_starting_the_clock(tmp_path):
 
 
 def test_the_lessons_were_found():
-    assert {"index.ipynb", "00_client.ipynb", "kit/course", "drills"} <= BATCHES.keys()
+    assert {"index.ipynb", "00_client.ipynb", "drills"} <= BATCHES.keys()
     assert {"interviews", "prep"} <= BATCHES.keys()

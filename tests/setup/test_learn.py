@@ -23,7 +23,7 @@ def source(tmp_path):
         "pyproject.toml": '[project]\nname = "agentscratch"\n[tool.nbdev]\n',
         "settings.ini": "[course]\n",
         "nbs/index.ipynb": "one\n",
-        "nbs/kit/sim/server.ipynb": "backstage\n",
+        "nbs/prep/deep/page.ipynb": "reading\n",
         "nbs/_workshop/mine.ipynb": "scratch",
         "nbs/.ipynb_checkpoints/index-checkpoint.ipynb": "scratch",
     }
@@ -33,9 +33,9 @@ def source(tmp_path):
     return root
 
 
-def test_lessons_kit_and_settings_are_copied_but_scratch_is_not(source):
+def test_lessons_pages_and_settings_are_copied_but_scratch_is_not(source):
     added = copy_course(source / "my-course", source=source).added
-    assert set(added) == {"index.ipynb", "kit/sim/server.ipynb", "settings.ini", "pyproject.toml"}
+    assert set(added) == {"index.ipynb", "prep/deep/page.ipynb", "settings.ini", "pyproject.toml"}
     assert (source / "my-course" / "index.ipynb").read_bytes() == b"one\n"
 
 
@@ -64,7 +64,7 @@ def test_damaged_notes_lose_no_work(source, tmp_path, notes):
     assert (mine / "index.ipynb").read_text() == "my work"
 
 
-@pytest.mark.parametrize("name", [".", "nbs", "nbs/kit/new", "agentscratch", "x/../tests"])
+@pytest.mark.parametrize("name", [".", "nbs", "nbs/prep/new", "agentscratch", "x/../tests"])
 def test_the_tracked_sources_are_refused(source, name):
     before = set(source.rglob("*"))
     with pytest.raises(FolderError, match="own sources"):
