@@ -15,7 +15,7 @@ DIR :=
 ARGS :=
 NB :=
 
-.PHONY: learn test bench docs setup check notebook constraints
+.PHONY: learn test bench docs setup check export notebook constraints
 
 learn: setup
 	@$(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
@@ -33,12 +33,16 @@ check: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
+
+export: setup
+	$(BIN)/python scripts/export.py
 
 # After editing a notebook: make notebook NB=nbs/02_loop.ipynb
 notebook: setup
 	$(if $(NB),,$(error Name the notebook: make notebook NB=nbs/02_loop.ipynb))
 	$(BIN)/ruff format "$(NB)"
-	$(BIN)/nbdev-export
+	$(BIN)/python scripts/export.py
 	AGENTSCRATCH_LIVE=false $(BIN)/nbdev-test --save "$(NB)"
 	$(BIN)/nbdev-clean --fname "$(NB)"
 

@@ -1,12 +1,13 @@
 """Build an LLM agent from scratch."""
 
-from ._plumbing.errors import ContextFull, ProviderError
-from ._plumbing.failures import ToolError
-from .agent import Agent, Plugin, Run, current_run
-from .client import Client, Model, Prices, Reply, Usage
-from .loop import repair
-from .stops import Limits, Result, Stop
-from .tools import Tool, ToolCall, ToolResult, tool
+from agentscratch import _compat  # noqa: F401 (first, so that it sees every other import)
+from agentscratch._runtime.failures import ToolError
+from agentscratch._wire.errors import ContextFull, ProviderError
+from agentscratch.agent import Agent, Plugin, Run, current_run
+from agentscratch.client import Client, Model, Prices, Reply, Usage
+from agentscratch.loop import repair
+from agentscratch.stops import Limits, Result, Stop
+from agentscratch.tools import Tool, ToolCall, ToolResult, tool
 
 __version__ = "0.1.0"
 __all__ = [

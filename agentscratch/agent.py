@@ -20,13 +20,13 @@ from types import EllipsisType
 from typing import Any, Self
 
 from . import events
-from ._plumbing import aio, checks, threads
-from ._plumbing.blocks import prompt_message, with_note
-from ._plumbing.errors import ContextFull, ProviderError
-from ._plumbing.ledger import Ledger
-from ._plumbing.results import without_attachments
-from ._plumbing.scope import Scope, current_scope
-from ._plumbing.turnstile import Turnstile
+from ._runtime import aio, checks, threads
+from ._runtime.run_guard import Turnstile
+from ._runtime.scope import Scope, current_scope
+from ._wire.blocks import prompt_message, with_note
+from ._wire.errors import ContextFull, ProviderError
+from ._wire.ledger import Ledger
+from ._wire.results import without_attachments
 from .client import Block, Client, Message, Model, Pieces, Reply, Usage
 from .loop import NOT_RUN, UNKNOWN, Step, repair, without_thinking
 from .stops import REFUSED, WARNING, WHOLE, Limits, Repeats, Result, Stop, ending_of

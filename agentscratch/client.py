@@ -14,13 +14,13 @@ from contextlib import closing
 from dataclasses import dataclass, fields
 from typing import Any, Protocol, Self
 
-from ._plumbing.assembly import Assembly
-from ._plumbing.blocks import assistant_blocks, has_cache_marks
-from ._plumbing.checks import check_client, check_limits, check_messages, check_numbers
-from ._plumbing.errors import ProviderError
-from ._plumbing.prices import list_cost, list_window
-from ._plumbing.text import valid_text
-from ._plumbing.transport import Connection
+from ._runtime.checks import check_client, check_limits, check_messages, check_numbers
+from ._wire.blocks import assistant_blocks, has_cache_marks
+from ._wire.errors import ProviderError
+from ._wire.prices import list_cost, list_window
+from ._wire.stream import Assembly
+from ._wire.text import valid_text
+from ._wire.transport import Connection
 from .events import Retry, TextDelta
 
 Message = dict[str, Any]  # three names for a JSON object

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from agentscratch._plumbing.errors import ProviderError
+    from agentscratch._wire.errors import ProviderError
     from agentscratch.client import Reply
     from agentscratch.stops import Result
     from agentscratch.tools import ToolCall, ToolResult

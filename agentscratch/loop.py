@@ -9,7 +9,7 @@ __all__ = ['NOT_RUN', 'UNKNOWN', 'Step', 'without_thinking', 'stand_ins', 'claim
 from collections.abc import Iterable
 from typing import Any
 
-from ._plumbing.blocks import THINKING, blocks_of, fresh_id, loose_blocks, tidy_messages
+from ._wire.blocks import THINKING, blocks_of, fresh_id, loose_blocks, tidy_messages
 from .client import Block, Message
 from .tools import ToolResult, calls_in
 

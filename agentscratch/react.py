@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from agentscratch._plumbing.checks import check_numbers
-from agentscratch._plumbing.failures import ToolError
+from agentscratch._runtime.checks import check_numbers
+from agentscratch._runtime.failures import ToolError
 from agentscratch.tools import Tool, tool
 
 OPERATORS: dict[type, Callable[..., Any]] = {

@@ -5,7 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from agentscratch import events
-from agentscratch._plumbing.blocks import blocks_of
+from agentscratch._wire.blocks import blocks_of
 from agentscratch.agent import Plugin, Run, call_tool
 from agentscratch.client import Message
 from agentscratch.loop import UNKNOWN

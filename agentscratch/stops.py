@@ -10,7 +10,7 @@ import json
 from dataclasses import dataclass
 from enum import StrEnum
 
-from ._plumbing.checks import check_run_limits
+from ._runtime.checks import check_run_limits
 from .client import Reply, Usage
 from .tools import ToolCall, ToolResult
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from agentscratch._plumbing.blocks import prompt_message, with_note
-from agentscratch._plumbing.checks import check_numbers
+from agentscratch._runtime.checks import check_numbers
+from agentscratch._wire.blocks import prompt_message, with_note
 from agentscratch.agent import Agent
 from agentscratch.client import Block
 from agentscratch.stops import Limits, Result, Stop

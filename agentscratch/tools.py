@@ -14,13 +14,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Generic, ParamSpec, TypedDict, TypeVar, Unpack, overload
 
-from ._plumbing.aio import wait_for
-from ._plumbing.blocks import result_content
-from ._plumbing.failures import ToolError, report
-from ._plumbing.results import map_text, text_length
-from ._plumbing.schemas import RawSchema, check_options
-from ._plumbing.signatures import Signature, inherited, name_of
-from ._plumbing.text import as_text, plain
+from ._runtime.aio import wait_for
+from ._runtime.failures import ToolError, report
+from ._schema.schemas import RawSchema, check_options
+from ._schema.signatures import Signature, inherited, name_of
+from ._wire.blocks import result_content
+from ._wire.results import map_text, text_length
+from ._wire.text import as_text, plain
 from .client import Block, Schema
 
 # %% ../nbs/01_tools.ipynb #f539ec82

@@ -17,7 +17,7 @@ from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 from agentscratch.coder.files import Workspace
-from agentscratch.coder.search import grep
+from agentscratch.coder.search._tools import grep
 
 FILES, ROUNDS, TARGET = 20_000, 11, 1.5
 CASES = {  # a pattern, and the number of lines that the tool should show

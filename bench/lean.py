@@ -7,9 +7,9 @@ server-held threads and sends only its new messages is served too.
 
 import re
 
-from agentscratch.sim.endpoint import deliver
-from agentscratch.sim.faults import Fault
-from agentscratch.sim.transport import HOST, Request, Response, Server
+from agentscratch.sim.serving.endpoint import deliver
+from agentscratch.sim.serving.faults import Fault
+from agentscratch.sim.serving.transport import HOST, Request, Response, Server
 
 ANSWER = "That was the last step, and all the work is done."
 PARAMETERS = {"read": "page", "nap": "number"}

@@ -11,8 +11,8 @@ from tables import Part, Target, table
 
 from agentscratch import Prices, Usage
 from agentscratch.sim import Simulator, call
-from agentscratch.sim.cache import Cache
 from agentscratch.sim.prefixes import Prefix
+from agentscratch.sim.serving.cache import Cache
 
 
 def complete(worker: Worker, url: str, tool: str, calls: int, *settings: str) -> Report:

@@ -11,7 +11,7 @@ from lean import ANSWER
 from loops import Json, Setup
 
 from agentscratch.sim import call
-from agentscratch.sim.view import view_of
+from agentscratch.sim.replies.view import view_of
 
 SECOND_ANSWER = "Here is the answer to your second prompt."
 GO, AGAIN = ("ask", "Go."), ("ask", "Something else.")

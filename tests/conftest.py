@@ -1,3 +1,3 @@
-from agentscratch._plumbing.startup import skip_slow_imports
+from agentscratch._runtime.startup import skip_slow_imports
 
 skip_slow_imports()

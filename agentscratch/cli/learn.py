@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from agentscratch.cli.extras import install_hint
+from agentscratch._runtime.extras import install_hint
 from agentscratch.course.folder import STATE, Copied, FolderError, copy_course
 
 

@@ -15,8 +15,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from agentscratch.sim.problems import ADVICE, Problem
-from agentscratch.sim.rules import lint
+from agentscratch.sim.rules.problems import ADVICE, Problem
+from agentscratch.sim.rules.request import lint
 
 
 class _Unreadable(Exception):

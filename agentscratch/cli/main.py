@@ -10,7 +10,6 @@ A mistake is answered with a sentence and a non-zero exit code.
 
 import importlib
 import io
-import pkgutil
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -18,8 +17,7 @@ from typing import Annotated
 import typer
 
 from agentscratch import __version__
-from agentscratch._plumbing.startup import skip_slow_imports
-from agentscratch.cli import commands
+from agentscratch._runtime.startup import skip_slow_imports
 
 app = typer.Typer(
     add_completion=False,
@@ -103,10 +101,8 @@ def _lint(
     raise typer.Exit(explain(file))
 
 
-# A subcommand with many options declares them in a module of its own under `commands/`. Such a
-# module has a `register(app)` function, and imports nothing heavy until its command is called.
-for _module in pkgutil.iter_modules(commands.__path__):
-    importlib.import_module(f"{commands.__name__}.{_module.name}").register(app)
+for _name in ("code", "drill", "eval", "interview", "view"):
+    importlib.import_module(f"agentscratch.cli.{_name}").register(app)
 
 
 # A read-only folder or a full disk is not a bug of ours, so it gets a sentence. Anything else keeps

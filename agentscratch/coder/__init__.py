@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from . import config
-    from .assembly import CodingAgent
+    from agentscratch.coder import config
+    from agentscratch.coder.agent import CodingAgent
 
 __all__ = ["CodingAgent", "config"]
 
@@ -15,5 +15,5 @@ def __getattr__(name: str) -> Any:
     if name == "config":
         return import_module(".config", __name__)
     if name == "CodingAgent":
-        return import_module(".assembly", __name__).CodingAgent
+        return import_module(".agent", __name__).CodingAgent
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -12,7 +12,7 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from agentscratch.coder._kit.fields import printable
+from agentscratch.coder.fields import printable
 from agentscratch.tools import Tool
 
 

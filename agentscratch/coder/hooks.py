@@ -1,18 +1,148 @@
-"""Let users run their own commands at fixed points in the loop."""
+"""Let users run their own commands at fixed points in the loop.
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+The fields are also the keys of a table in a config file. A mistake here could switch a guard off
+without a word, so anything doubtful is an error.
+"""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from agentscratch import events
-from agentscratch._plumbing.blocks import with_note
+from agentscratch._runtime.scope import Scope
+from agentscratch._wire.blocks import with_note
+from agentscratch._wire.text import plain, valid_text
 from agentscratch.agent import Plugin, Run
-from agentscratch.coder._kit.hook import Hook, Verdict, run_hook, tell, text_of
-from agentscratch.coder.shell import clean_env
+from agentscratch.coder.fields import check_fields, printable
+from agentscratch.coder.shell.process import run_process
+from agentscratch.coder.shell.tool import clean_env
 from agentscratch.stops import Result, Stop
 from agentscratch.tools import ToolCall, ToolResult
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hook:
+    "A shell `command`, or the text of a `script`, to run at an `event`."
+
+    event: Literal["before_agent", "after_agent", "before_tool", "after_tool", "on_error"]
+    command: str | None = None
+    script: str | None = None  # for sh, unless it starts with a #! line
+    tools: Sequence[str] = ("*",)  # the tools that it applies to: names, or patterns such as db__*
+    timeout: float = 30
+    enabled: bool = True
+    name: str = ""  # what messages call it
+
+    __pydantic_config__ = {"extra": "forbid"}
+
+    def __post_init__(self) -> None:
+        check_fields(self)
+        if (self.command is None) == (self.script is None) or not self.source.strip():
+            raise ValueError("A hook needs either a command or a script, and not both.")
+        if self.tools != ("*",) and not self.event.endswith("_tool"):
+            raise ValueError(f"tools does not apply to a hook at {self.event}.")
+        if not self.tools or not all(name and not set(name) & set("|, ") for name in self.tools):
+            raise ValueError('tools must list one name or pattern per item: ["edit", "db__*"].')
+
+    @property
+    def source(self) -> str:
+        return self.command or self.script or ""
+
+    @property
+    def label(self) -> str:
+        return f"The {self.event} hook" + (f" {self.name!r}" if self.name else "")
+
+
+# A variable cannot hold a NUL, and a program will not start if its environment is too large. So a
+# value may have to be altered, and `AGENTSCRATCH_HOOK_CUT` then names it. The JSON is always whole.
+PREFIX, _ROOM = "AGENTSCRATCH_HOOK_", 32_000
+
+
+def variables(event: Mapping[str, Any]) -> dict[str, str]:
+    "The event's main fields, and a call's `path` and `command`, as environment variables."
+    arguments = event.get("input") or {}
+    fields = {name: arguments[name] for name in ("path", "command") if name in arguments}
+    found, cut = {}, []
+    for name, value in {**fields, **event}.items():
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+        fits = valid_text(text).replace("\0", "\ufffd").encode()[:_ROOM].decode(errors="ignore")
+        found[PREFIX + name.upper()] = fits
+        cut += [name.upper()] if fits != text else []
+    return found | {PREFIX + "CUT": " ".join(cut)}
+
+
+# A script is saved in a private temporary folder. We read its `#!` line ourselves, since some
+# systems forbid running files from there. Line endings from Windows would confuse `sh`.
+def _argv(hook: Hook, cleanup: ExitStack) -> list[str]:
+    source = hook.source.replace("\r\n", "\n")
+    if hook.command:
+        return ["/bin/sh", "-c", source]
+    source = source.lstrip()
+    path = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), "hook")
+    path.write_text(source, encoding="utf-8")
+    interpreter = source[2:].partition("\n")[0].split() if source.startswith("#!") else []
+    return [*(interpreter or ["/bin/sh"]), str(path)]
+
+
+# However a hook ends, the caller gets the same two things. One case needs care: a guard that reads
+# a variable which was cut would be judging only the start of a command. We count that as a failure.
+@dataclass(frozen=True)
+class Verdict:
+    "What a hook printed, and what went wrong, if anything."
+
+    output: str = ""
+    failure: str = ""  # such as "exited with 2"
+
+    def describe(self, hook: Hook) -> str:
+        "A report for a person or a model. Empty if the hook succeeded in silence."
+        if not self.output:
+            return f"{hook.label} {self.failure}." if self.failure else ""
+        return f"{hook.label} {self.failure or 'says'}:\n{self.output}"
+
+
+def run_hook(
+    hook: Hook, event: Mapping[str, Any], *, cwd: Path, env: Mapping[str, str], run: Run | None
+) -> Verdict:
+    "Run `hook` until it exits, its time is up, or `run` is cancelled."
+    event = plain({"version": 1, "event": hook.event, "cwd": str(cwd), **event})
+    added = variables(event)
+    for name in added[PREFIX + "CUT"].split():
+        if hook.event == "before_tool" and PREFIX + name in hook.source:
+            return Verdict(failure=f"cannot check a {name.lower()} that is so long or holds a NUL")
+    env = {name: value for name, value in env.items() if not name.startswith(PREFIX)} | added
+    stdin = json.dumps(event, ensure_ascii=False).encode() + b"\n"
+    start = partial(run_process, cwd=cwd, env=env, timeout=hook.timeout, stdin=stdin, limit=10_000)
+    try:
+        with ExitStack() as cleanup:
+            scope = Scope(run.scope if run else None, run=run)
+            done = scope.inside(partial(start, _argv(hook, cleanup)))
+    except (OSError, ValueError) as error:
+        return Verdict(failure=f"could not start ({error})")
+    output = printable(done.output).strip()
+    if done.timed_out or done.cancelled:
+        late = f"timed out after {hook.timeout:g} s"
+        return Verdict(output, late if done.timed_out else "was cancelled")
+    return Verdict(output, f"exited with {done.exit_code}" if done.exit_code else "")
+
+
+# Two conveniences for the plugin. A shell script wants text, not content blocks. And readers of a
+# run rely on `RunFinished` being its last event, even if a hook has something to say afterwards.
+def text_of(content: str | list[dict[str, Any]] | None) -> str:
+    if isinstance(content, list):
+        return "\n".join(block["text"] for block in content if block["type"] == "text")
+    return content or ""
+
+
+def tell(run: Run, text: str) -> None:
+    "Give the user a notice, unless `text` is empty."
+    if text:
+        run.agent.notify(text)
+
 
 _all_ = ["Hook"]  # tells nbdev to offer it from this module too
 

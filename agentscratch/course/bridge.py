@@ -15,15 +15,15 @@ from typing import Any
 
 import httpx2
 
-from agentscratch._plumbing.assembly import Assembly
-from agentscratch._plumbing.chat_server import ChatServer, is_local, listed_cost
-from agentscratch._plumbing.errors import ContextFull, ProviderError
-from agentscratch._plumbing.tokens import estimate_tokens
+from agentscratch._wire.errors import ContextFull, ProviderError
+from agentscratch._wire.stream import Assembly
+from agentscratch._wire.tokens import estimate_tokens
 from agentscratch.client import Prices, Usage
-from agentscratch.providers import ChatConnection
-from agentscratch.sim import endpoint
-from agentscratch.sim.endpoint import ApiError
-from agentscratch.sim.events import encode
+from agentscratch.providers.client import ChatConnection
+from agentscratch.providers.connection import ChatServer, is_local, listed_cost
+from agentscratch.sim.serving import endpoint
+from agentscratch.sim.serving.endpoint import ApiError
+from agentscratch.sim.serving.events import encode
 
 _Json = dict[str, Any]
 _JSON = {"content-type": "application/json"}

@@ -38,7 +38,7 @@ def _learners_copy(path: Path, name: Path) -> bytes:
 
         return as_notebook(read_drill(path)).encode()
     if name.parent == Path("interviews") and name.suffix == ".ipynb":
-        from agentscratch.interviews._kit import rounds
+        from agentscratch.interviews import rounds
 
         return rounds.as_notebook(rounds.read_round(path)).encode()
     return path.read_bytes()

@@ -19,8 +19,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from agentscratch._plumbing.startup import skip_slow_imports
-from agentscratch._plumbing.transport import is_usable_key, is_usable_url
+from agentscratch._runtime.startup import skip_slow_imports
+from agentscratch._wire.transport import is_usable_key, is_usable_url
 from agentscratch.course.settings import Settings, SettingsError, load_settings
 from agentscratch.sim import Simulator
 

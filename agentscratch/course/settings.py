@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from agentscratch._plumbing.transport import is_usable_url
+from agentscratch._wire.transport import is_usable_url
 
 FORMAT = 1
 

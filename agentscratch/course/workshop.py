@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentscratch._plumbing.notebooks import notebook_of
+from agentscratch.grader.notebooks import notebook_of
 
 _PROJECT = """\
 [project]

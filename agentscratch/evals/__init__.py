@@ -4,19 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .coding import coding_agent as coding_agent
-    from .grading import prove as prove
-    from .report import Report as Report
-    from .report import Score as Score
-    from .report import load_report as load_report
-    from .results import Trial as Trial
-    from .runner import evaluate as evaluate
-    from .standin import stand_in as stand_in
-    from .stats import Comparison as Comparison
-    from .tasks import EvalError as EvalError
-    from .tasks import Task as Task
-    from .tasks import load_tasks as load_tasks
-    from .trials import Setup as Setup
+    from agentscratch.evals.coding import coding_agent as coding_agent
+    from agentscratch.evals.grading import prove as prove
+    from agentscratch.evals.report import Report as Report
+    from agentscratch.evals.report import Score as Score
+    from agentscratch.evals.report import load_report as load_report
+    from agentscratch.evals.results import Trial as Trial
+    from agentscratch.evals.runner import evaluate as evaluate
+    from agentscratch.evals.scripted import stand_in as stand_in
+    from agentscratch.evals.stats import Comparison as Comparison
+    from agentscratch.evals.tasks import EvalError as EvalError
+    from agentscratch.evals.tasks import Task as Task
+    from agentscratch.evals.tasks import load_tasks as load_tasks
+    from agentscratch.evals.trials import Setup as Setup
 
 _HOMES = {
     "Comparison": "stats",
@@ -31,7 +31,7 @@ _HOMES = {
     "load_report": "report",
     "load_tasks": "tasks",
     "prove": "grading",
-    "stand_in": "standin",
+    "stand_in": "scripted",
 }
 __all__ = list(_HOMES)
 

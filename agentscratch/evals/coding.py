@@ -17,11 +17,11 @@ from typing import Any
 from platformdirs import user_config_path
 
 from agentscratch import Agent
-from agentscratch.coder._kit import layers
-from agentscratch.coder._kit.outfit import is_allowed
+from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
-from agentscratch.coder.assembly import CodingAgent
-from agentscratch.coder.config import Config, ConfigError
+from agentscratch.coder.config import ConfigError, layers
+from agentscratch.coder.config.settings import Config
+from agentscratch.coder.from_config import is_allowed
 from agentscratch.evals.tasks import EvalError
 from agentscratch.evals.trials import Setup
 

@@ -21,13 +21,13 @@ from pathlib import Path
 from urllib.parse import quote
 
 from agentscratch import Stop, Usage
-from agentscratch._plumbing.checks import check_limits, check_numbers
-from agentscratch._plumbing.text import plain
+from agentscratch._runtime.checks import check_limits, check_numbers
+from agentscratch._wire.text import plain
 from agentscratch.client import Message
-from agentscratch.evals.box import missing_sandbox, scratch, walls
 from agentscratch.evals.grading import first_failure
 from agentscratch.evals.report import Report, report_of
 from agentscratch.evals.results import Record, Tally, Trial, recording
+from agentscratch.evals.sandbox import missing_sandbox, scratch, walls
 from agentscratch.evals.tasks import EvalError, Task, check_names
 from agentscratch.evals.trials import Job, Setup, agent_for, run_trial
 

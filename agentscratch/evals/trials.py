@@ -14,13 +14,13 @@ from pathlib import Path
 from typing import Any
 
 from agentscratch import Agent, Plugin, ProviderError, Run, Stop, ToolCall, ToolResult
-from agentscratch._plumbing.errors import ContextFull
+from agentscratch._wire.errors import ContextFull
 from agentscratch.client import Message
-from agentscratch.coder._kit.launch import Proceed, launched
-from agentscratch.coder.context import FAILED
-from agentscratch.evals.box import scratch, walls
+from agentscratch.coder.approvals.launch import Proceed, launched
+from agentscratch.coder.context.compaction import FAILED
 from agentscratch.evals.grading import first_failure
 from agentscratch.evals.results import Trial
+from agentscratch.evals.sandbox import scratch, walls
 from agentscratch.evals.tasks import Task
 from agentscratch.events import Event
 

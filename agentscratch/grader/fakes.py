@@ -18,10 +18,10 @@ from typing import Any
 
 from agentscratch.grader.trial import SECONDS, SETUP_SECONDS, Trial
 from agentscratch.grader.verdict import shown
-from agentscratch.sim.problems import ADVICE
-from agentscratch.sim.replies import blocks_in, resolve
-from agentscratch.sim.rules import lint
-from agentscratch.sim.view import View
+from agentscratch.sim.replies.script import blocks_in, resolve
+from agentscratch.sim.replies.view import View
+from agentscratch.sim.rules.problems import ADVICE
+from agentscratch.sim.rules.request import lint
 
 MODEL = "claude-sonnet-5-5"
 RUNAWAY = 60  # model calls, when a script has no end

@@ -7,8 +7,8 @@ every time, which lets `agentscratch learn` notice when a drill has changed.
 import re
 import textwrap
 
-from agentscratch._plumbing.notebooks import notebook_of
 from agentscratch.grader.catalog import Drill
+from agentscratch.grader.notebooks import notebook_of
 
 
 def statement(drill: Drill) -> str:

@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 import agentscratch
-from agentscratch._plumbing.startup import skip_slow_imports
+from agentscratch._runtime.startup import skip_slow_imports
 from agentscratch.grader.submission import Submission
 from agentscratch.grader.trial import (
     SECONDS,

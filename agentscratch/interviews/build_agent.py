@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..grader import FakeModel, Trial, text_of
-from ._kit.probes import calls_of, holds, replies_kept, result_of, thinking
+from .probes import calls_of, holds, replies_kept, result_of, thinking
 from ..sim import call, say
 
 _ANSWER = "Return the model's final answer."

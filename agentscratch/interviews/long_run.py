@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..grader import FakeClock, FakeModel, Trial, blocks, results, text_of
-from ._kit.probes import calls_of, holds, replies_kept, result_of
+from .probes import calls_of, holds, replies_kept, result_of
 from ..sim import call
 
 

@@ -17,7 +17,7 @@ from functools import partial
 from typing import Any
 
 from ..grader import FakeModel, Trial, results, text_of
-from ._kit.probes import calls_of, holds, replies_kept, result_of, thinking
+from .probes import calls_of, holds, replies_kept, result_of, thinking
 from ..sim import call
 
 

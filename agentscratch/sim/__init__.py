@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING
 __all__ = ["Problem", "Simulator", "View", "call", "lint", "say"]
 
 if TYPE_CHECKING:
-    from agentscratch.sim.problems import Problem
-    from agentscratch.sim.replies import call, say
-    from agentscratch.sim.rules import lint
+    from agentscratch.sim.replies.script import call, say
+    from agentscratch.sim.replies.view import View
+    from agentscratch.sim.rules.problems import Problem
+    from agentscratch.sim.rules.request import lint
     from agentscratch.sim.simulator import Simulator
-    from agentscratch.sim.view import View
 else:
     # Names load on first use, because pytest imports this package at the start of every run.
     _MODULES = {
-        "Problem": "problems",
+        "Problem": "rules.problems",
         "Simulator": "simulator",
-        "View": "view",
-        "call": "replies",
-        "lint": "rules",
-        "say": "replies",
+        "View": "replies.view",
+        "call": "replies.script",
+        "lint": "rules.request",
+        "say": "replies.script",
     }
 
     def __getattr__(name):

@@ -16,18 +16,18 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from agentscratch.sim import chat_replies, chat_requests, endpoint
-from agentscratch.sim.cache import Cache
-from agentscratch.sim.drafts import Draft, draft_of
-from agentscratch.sim.endpoint import ApiError
-from agentscratch.sim.faults import Faults
-from agentscratch.sim.models import profile_of
-from agentscratch.sim.policies import built_in
-from agentscratch.sim.replies import Policy, Reply, Say, resolve, scripted
+from agentscratch.sim.replies.drafts import Draft, draft_of
+from agentscratch.sim.replies.policies import built_in
+from agentscratch.sim.replies.script import Policy, Reply, Say, resolve, scripted
+from agentscratch.sim.replies.view import View, view_of
+from agentscratch.sim.rules.models import profile_of
+from agentscratch.sim.serving import chat_replies, chat_requests, endpoint
+from agentscratch.sim.serving.cache import Cache
+from agentscratch.sim.serving.endpoint import ApiError
+from agentscratch.sim.serving.faults import Faults
+from agentscratch.sim.serving.transport import HOST, Request, Response, Server
 from agentscratch.sim.tokens import input_tokens
-from agentscratch.sim.transport import HOST, Request, Response, Server
 from agentscratch.sim.turns import Json, setting
-from agentscratch.sim.view import View, view_of
 
 DEFAULT_WINDOW = 1_000_000
 _CHAT = "/v1/chat/completions"

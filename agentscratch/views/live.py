@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from agentscratch.cli.extras import install_hint
+from agentscratch._runtime.extras import install_hint
 from agentscratch.views.markup import dim, div, for_notebook
 
 

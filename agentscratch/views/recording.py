@@ -11,7 +11,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any
 
-from agentscratch._plumbing.blocks import has_cache_marks
+from agentscratch._wire.blocks import has_cache_marks
 from agentscratch.agent import Plugin
 from agentscratch.client import Usage, with_cache_marks
 from agentscratch.views.blocks import Json

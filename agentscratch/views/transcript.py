@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agentscratch.sim.problems import ADVICE, Problem
+from agentscratch.sim.rules.problems import ADVICE, Problem
 from agentscratch.views.blocks import Json, Pen, as_dict, blocks_in, of_type
 from agentscratch.views.markup import counted, dim, div, dollars, escape, for_notebook
 
@@ -18,7 +18,7 @@ Marks = Mapping[tuple[int | None, int | None], list[Problem]]
 
 
 def marks_of(messages: Sequence[Any]) -> Marks:
-    from agentscratch.sim.rules import lint
+    from agentscratch.sim.rules.request import lint
 
     marks = defaultdict(list)
     for problem in lint(list(messages)):

@@ -9,11 +9,11 @@ import pytest
 
 from agentscratch import Agent, Client, current_run
 from agentscratch.coder import checkpoints
-from agentscratch.coder._kit.workspace import Workspace
 from agentscratch.coder.checkpoints import Checkpoints
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import Session, SessionError, read_log
+from agentscratch.coder.workspace import Workspace
 from agentscratch.loop import without_thinking
 from agentscratch.service import PauseBefore, decide, pending
 from agentscratch.sim import call
@@ -183,7 +183,7 @@ def test_a_file_is_not_changed_if_it_cannot_be_copied(project, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     start = project.tree()
-    monkeypatch.setattr("agentscratch.coder._kit.snapshots.write_whole", full)
+    monkeypatch.setattr("agentscratch.coder.checkpoints.write_whole", full)
     change = call("edit", path="a.txt", old_string="one", new_string="1")
     (error,) = project.do(call("read_file", path="a.txt"), change)
     assert "No space left" in error and project.tree() == start

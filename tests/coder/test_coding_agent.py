@@ -13,12 +13,14 @@ import pytest
 from assembly_helpers import Places, write
 
 from agentscratch import Client, Plugin, Reply, Usage, tool
-from agentscratch.coder import CodingAgent, assembly
-from agentscratch.coder._kit import guides
-from agentscratch.coder._kit.sandbox import why_no_sandbox
+from agentscratch.coder import CodingAgent
+from agentscratch.coder import agent as assembly
+from agentscratch.coder import prompt as guides
 from agentscratch.coder.approvals import Answer
-from agentscratch.coder.config import Config, ConfigError, load_config, untrusted
+from agentscratch.coder.config import ConfigError, load_config, untrusted
+from agentscratch.coder.config.settings import Config
 from agentscratch.coder.sessions import SessionError, read_log
+from agentscratch.coder.shell.sandbox import why_no_sandbox
 from agentscratch.sim import Simulator, call
 
 FIXTURE = json.dumps([str(Path(__file__).with_name("mcp_fixture_server.py"))])
@@ -461,7 +463,7 @@ def test_a_corrupt_memory_is_reported_and_kept(at):
 def test_one_tool_module_does_not_import_the_rest():
     code = "import sys, agentscratch.coder.files; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"agentscratch.coder.assembly", "agentscratch.coder.config", "mcp"} & set(loaded)
+    assert not {"agentscratch.coder.agent", "agentscratch.coder.config", "mcp"} & set(loaded)
 
 
 def test_a_summary_that_is_interrupted_is_still_charged(at, sim):

@@ -129,7 +129,7 @@ def test_an_outage_is_reported(sim, client, masked):
 @pytest.mark.parametrize("count", [1, 3])
 def test_ctrl_c_reaches_every_child(sim, client, count, monkeypatch):
     """The interrupt is raised where the caller's thread waits, as a signal's would be."""
-    from agentscratch._plumbing import threads
+    from agentscratch._runtime import threads
 
     started, stopped, wait = threading.Semaphore(0), threading.Semaphore(0), threads.wait
     caller, running = threading.current_thread(), []

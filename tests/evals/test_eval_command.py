@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from agentscratch.cli.main import app
 from agentscratch.evals import coding_agent, load_report, load_tasks
-from agentscratch.evals.box import out_of_sight, scratch
+from agentscratch.evals.sandbox import out_of_sight, scratch
 from agentscratch.evals.tasks import SUITE
 from agentscratch.sim import call, lint
 

@@ -11,7 +11,7 @@ from eval_helpers import own_home, run, solver, some_tasks  # noqa: F401
 from agentscratch import Agent, ContextFull, Limits, ProviderError, Reply
 from agentscratch.coder.context import Compaction
 from agentscratch.evals import EvalError, Setup, evaluate, load_report, runner, stand_in
-from agentscratch.evals.standin import FAULTS, PARTS, faults_in
+from agentscratch.evals.scripted import FAULTS, PARTS, faults_in
 
 SAMPLE = Path(__file__).with_name("sample_results_v1.jsonl")
 

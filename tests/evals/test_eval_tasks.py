@@ -3,7 +3,8 @@ import subprocess
 import pytest
 from eval_helpers import CHECKS, make_task, needs_sandbox, own_home  # noqa: F401
 
-from agentscratch.evals import EvalError, box, grading, load_tasks, prove
+from agentscratch.evals import EvalError, grading, load_tasks, prove
+from agentscratch.evals import sandbox as box
 
 SHIPPED = load_tasks()
 

@@ -8,7 +8,7 @@ import pytest
 from agentscratch.grader.submission import from_file, from_text
 from agentscratch.grader.trial import name_of, rule_of
 from agentscratch.grader.worker import grade
-from agentscratch.interviews._kit.rounds import ROUNDS, find
+from agentscratch.interviews.rounds import ROUNDS, find
 
 ANSWERS = Path(__file__).parent / "answers"
 SEEDS = (1, 2, 3)

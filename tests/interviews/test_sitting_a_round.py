@@ -18,8 +18,8 @@ from agentscratch.grader.progress import save
 from agentscratch.grader.submission import from_text
 from agentscratch.grader.worker import grade
 from agentscratch.interviews import interview
-from agentscratch.interviews._kit.rounds import ROUNDS, find
-from agentscratch.interviews._kit.spoken import spoken
+from agentscratch.interviews.rounds import ROUNDS, find
+from agentscratch.interviews.spoken import spoken
 
 NAME, FILE, ROUND = "build-agent", Path("build_agent.py"), find("build-agent")
 PREP = catalog.notebooks() / "prep"

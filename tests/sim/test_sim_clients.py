@@ -14,8 +14,9 @@ from anthropic.types import beta
 from sim_helpers import MODEL, assistant, request, result, user
 from typing_extensions import get_type_hints, is_typeddict
 
-from agentscratch.sim import call, lint, say, shapes
-from agentscratch.sim.models import PROFILES, profile_of
+from agentscratch.sim import call, lint, say
+from agentscratch.sim.rules import shapes
+from agentscratch.sim.rules.models import PROFILES, profile_of
 
 
 @pytest.fixture

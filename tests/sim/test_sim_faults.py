@@ -7,7 +7,7 @@ import pytest
 from sim_helpers import assistant, connect, post, request, result, schema, text, user
 
 from agentscratch.sim import call
-from agentscratch.sim.faults import KINDS
+from agentscratch.sim.serving.faults import KINDS
 
 
 def streamed(answer, field):

@@ -4,8 +4,8 @@ import pytest
 from sim_helpers import MARK, MODEL, assistant, post, request, result, schema, text, user
 
 from agentscratch.sim import Simulator, call, lint
-from agentscratch.sim.cache import Cache
 from agentscratch.sim.prefixes import Prefix
+from agentscratch.sim.serving.cache import Cache
 
 THOUGHTS = [{"type": "thinking", "thinking": "One."}, {"type": "redacted_thinking"}]
 

@@ -7,7 +7,7 @@ import pytest
 from sim_helpers import MARK, assistant, post, request, result, schema, text, use, user
 
 from agentscratch.sim import lint
-from agentscratch.sim.problems import ADVICE
+from agentscratch.sim.rules.problems import ADVICE
 
 OLD = "claude-sonnet-4-5"
 MANUAL = {"type": "enabled", "budget_tokens": 1024}

@@ -7,7 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from sim_helpers import assistant, connect, post, request, user
 
-from agentscratch.sim import Simulator, transport
+from agentscratch.sim import Simulator
+from agentscratch.sim.serving import transport
 
 KEY = {"x-api-key": "k"}
 

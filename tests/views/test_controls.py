@@ -7,9 +7,9 @@ import ipywidgets
 import pytest
 
 from agentscratch import Agent, Client, Reply, events
-from agentscratch.coder._kit.workspace import Workspace
 from agentscratch.coder.approvals import Approvals
 from agentscratch.coder.files import file_tools
+from agentscratch.coder.workspace import Workspace
 from agentscratch.sim import call, lint
 from agentscratch.views import ChatBox, Inspector, YouAreTheModel
 

@@ -15,7 +15,7 @@ from typer import Typer
 from typer.testing import CliRunner
 
 from agentscratch import Agent, Client, Limits, Plugin, Reply, ToolResult, Usage, current_run, tool
-from agentscratch.cli.commands.view import register
+from agentscratch.cli.view import register
 from agentscratch.coder.sessions import Session, read_log
 from agentscratch.sim import call
 from agentscratch.views import ChatBox, Inspector, YouAreTheModel, conversation

@@ -1,0 +1,1 @@
+"""From a Python signature or a JSON Schema to checked arguments."""

@@ -1,0 +1,1 @@
+"""The Messages API format: blocks, streams, errors, tokens and prices."""

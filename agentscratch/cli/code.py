@@ -1,0 +1,153 @@
+"""The coding agent's options, and a sentence for everything that can go wrong.
+
+Nothing heavy is imported until the command runs, so that `--help` is quick.
+
+With `--json`, even a mistake in the options gets its object.
+"""
+
+import os
+import sys
+from contextlib import nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Option
+from typer.core import TyperCommand
+
+if TYPE_CHECKING:
+    from agentscratch.coder.terminal.outcome import Outcome
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        as_json = "--json" in args
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:
+            if as_json and hasattr(error, "format_message"):
+                from agentscratch.coder.terminal.outcome import Outcome, deliver
+
+                outcome = Outcome(as_json)
+                outcome.end("error", error.format_message())
+                deliver(outcome.json())
+            raise
+
+
+_NEEDED = ("prompt_toolkit", "tree_sitter", "tree_sitter_bash")
+
+
+def _check_installation() -> None:
+    if sys.platform == "win32":
+        raise ValueError("agentscratch code needs a POSIX shell. On Windows, run it in WSL.")
+    if missing := [name for name in _NEEDED if not find_spec(name)]:
+        from agentscratch._runtime.extras import install_hint
+
+        raise ValueError(f"agentscratch code needs {missing[0]}. {install_hint('coder')}")
+
+
+def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
+    _check_installation()
+    if request["latest"] and request["resume"] is not None:
+        raise ValueError("Give --resume or --continue, not both.")
+    if demo and any(value for name, value in request.items() if name != "cwd" or value != Path()):
+        raise ValueError("--demo has its own prompt, folder and settings. It takes only --json.")
+    from agentscratch.coder.terminal.chat import ending_signals
+
+    with ending_signals() as signals:
+        if demo:
+            from agentscratch.coder.terminal import demo as code_demo
+            from agentscratch.coder.terminal.screen import Screen
+
+            outcome.on_screen = not outcome.as_json
+            code_demo.demo(Screen(), outcome)
+        else:
+            from agentscratch.coder.terminal.launch import Request, run
+
+            run(Request(**request), outcome, signals)
+
+
+# The user's mistakes, and the world's, get a sentence. Anything else is a fault of ours, and keeps
+# its traceback. Only a finished answer goes to a pipe, since the next program would take it for
+# one.
+def _is_for_the_user(error: Exception) -> bool:
+    if isinstance(error, ValueError | OSError | ImportError):
+        return True
+    from agentscratch.coder.sessions import SessionError
+
+    return isinstance(error, SessionError)
+
+
+def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
+    from agentscratch.coder.terminal.outcome import stdout_reserved
+    from agentscratch.coder.terminal.text import plain
+
+    reserve = outcome.as_json or not (outcome.on_screen or demo)
+    try:
+        with stdout_reserved() if reserve else nullcontext():
+            _work(outcome, demo, request)
+    except KeyboardInterrupt:
+        outcome.end("interrupted", "The run was interrupted.")
+    except Exception as error:
+        outcome.end("error", str(error))
+        if not _is_for_the_user(error):
+            raise
+        typer.echo(plain(str(error)), err=True)
+
+
+def _main(as_json: bool, demo: bool, **request: Any) -> int:
+    from agentscratch.coder.terminal.outcome import Outcome, deliver
+    from agentscratch.coder.terminal.text import plain
+
+    outcome, delivered = Outcome(as_json), True
+    try:
+        _attempt(outcome, demo, request)
+    finally:
+        if as_json:
+            delivered = deliver(outcome.json())
+        elif outcome.result and outcome.stop == "done" and not outcome.on_screen:
+            delivered = deliver(plain(outcome.result.text))
+    return outcome.code or int(not delivered)
+
+
+_MODES = "on-request (the default), auto-edit, auto, on-failure, never or yolo."
+
+
+def _code(
+    prompt: Annotated[list[str] | None, typer.Argument(metavar="PROMPT", hidden=True)] = None,
+    cwd: Annotated[Path, Option(metavar="DIR", help="The folder to work in.")] = Path(),
+    approval: Annotated[str | None, Option(metavar="MODE", help=_MODES)] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help="The model to use.")] = None,
+    provider: Annotated[str | None, Option(metavar="NAME", help="anthropic or openai.")] = None,
+    base_url: Annotated[str | None, Option(metavar="URL", help="Where to send requests.")] = None,
+    max_steps: Annotated[int | None, Option(metavar="N", help="Model calls per prompt.")] = None,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="Dollars per prompt.")] = None,
+    resume: Annotated[str | None, Option(metavar="ID", help="Go on with a conversation.")] = None,
+    latest: Annotated[bool, Option("--continue", help="Go on with this folder's latest.")] = False,
+    trust: Annotated[bool, Option("--trust", help="Trust the project's settings.")] = False,
+    debug: Annotated[bool, Option("--debug", help="Write a log of every event.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the result as one object.")] = False,
+    demo: Annotated[bool, Option("--demo", help="Watch a simulated run. Needs no key.")] = False,
+) -> None:
+    """Work on a project with a coding agent.
+
+    With a PROMPT or piped input it runs once, and exits with 0 only if the model finished its
+    answer. With neither it starts a conversation, in which /help lists the commands.
+    """
+    flags = {"approval": approval, "model": model, "provider": provider, "base_url": base_url}
+    others = {"limits.max_steps": max_steps, "limits.max_cost": max_cost, "debug": debug or None}
+    overrides = {key: value for key, value in {**flags, **others}.items() if value is not None}
+    text = " ".join(prompt) if prompt else None
+    request = {
+        "cwd": Path(os.path.expanduser(cwd)),
+        "overrides": overrides,
+        "resume": resume,
+        "latest": latest,
+    }
+    raise typer.Exit(_main(as_json, demo, prompt=text, trust=trust, **request))
+
+
+def register(app: typer.Typer) -> None:
+    "Add `code` to the command line."
+    app.command("code", cls=_Command)(_code)

@@ -1,1 +1,0 @@
-"""Subcommands that declare their own options."""

@@ -1,0 +1,78 @@
+"""Let a shell call go ahead, with the right words in front of it.
+
+The shell tool puts whatever is in `LAUNCHER` before its command. The model cannot reach that
+variable, so no argument of its choosing turns the sandbox off.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from agentscratch import ToolCall, ToolError, ToolResult
+from agentscratch._wire.blocks import with_note
+from agentscratch.coder.approvals.risks import guarded_paths, visible
+from agentscratch.coder.repository import bare_environment
+from agentscratch.coder.shell.sandbox import read_only_sandbox, sandbox, why_no_sandbox
+from agentscratch.coder.shell.tool import LAUNCHER
+from agentscratch.coder.workspace import Workspace
+
+Proceed = Callable[[ToolCall], ToolResult]
+
+
+def launched(words: tuple[str, ...], call: ToolCall, proceed: Proceed) -> ToolResult:
+    token = LAUNCHER.set(words)
+    try:
+        return proceed(call)
+    finally:
+        LAUNCHER.reset(token)
+
+
+# A safe command gets a bare environment, and a read-only sandbox too where there is one.
+def run_safely(call: ToolCall, proceed: Proceed, workspace: Workspace) -> ToolResult:
+    box = () if why_no_sandbox(workspace) else read_only_sandbox(workspace)
+    return launched((*bare_environment(workspace), *box), call, proceed)
+
+
+# When a sandboxed command fails, the model is told where it ran. Otherwise it would take "no such
+# host" for a bug in the project, and set about fixing it.
+IN_SANDBOX = (
+    "[This ran in a sandbox with no network. Only the workspace and a scratch folder can be "
+    "written. `mktemp` uses that folder, which is kept, and /tmp leads to it in the sandbox only. "
+    ".git and the agent's settings are read-only, and uncommitted secret files cannot be opened, "
+    "even by git. A folder that holds any of those cannot be moved.]"
+)
+
+
+def run_sandboxed(
+    call: ToolCall, proceed: Proceed, workspace: Workspace, protected: Sequence[Path]
+) -> ToolResult:
+    with ExitStack() as stack:
+        try:
+            words = stack.enter_context(sandbox(workspace, guarded_paths(workspace, protected)))
+        except OSError as error:
+            return ToolResult(f"Not run: the sandbox could not be set up: {error}", is_error=True)
+        result = launched(words, call, proceed)
+    noted = replace(result, content=with_note(result.content, IN_SANDBOX))
+    return noted if result.is_error else result
+
+
+def last_lines(result: ToolResult) -> str:
+    "The end of a command's output, to show in a question."
+    lines = str(result.content).removesuffix(IN_SANDBOX).strip().splitlines()
+    return visible("\n".join(line[:200] for line in lines[-8:]))
+
+
+# A question can stay open for minutes, and the user may save a file meanwhile. Their yes was to the
+# diff that they saw, so we work it out again just before the call, and go on only if it is the
+# same.
+def as_previewed(proceed: Proceed, shown: str, preview: Callable[[], str]) -> Proceed:
+    def checked(call: ToolCall) -> ToolResult:
+        try:
+            same = preview() == shown
+        except (ToolError, ValueError, OSError):
+            same = False
+        why = "A file changed while the user was being asked. Read it, and then try again."
+        return proceed(call) if same else ToolResult(f"Not run. {why}", is_error=True)
+
+    return checked

@@ -1,0 +1,154 @@
+"""Everything that can be configured, as one frozen record that checks its own values.
+
+A field's annotation is its rule, and pydantic enforces it strictly: `"10"` is not a number. An
+error never quotes the value, which may be a secret.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache
+from pathlib import Path
+from types import MappingProxyType
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
+
+from agentscratch._wire.transport import is_usable_url
+from agentscratch.client import DEFAULT_MODEL, Prices
+from agentscratch.coder.approvals.plugin import MODES
+from agentscratch.coder.config.display import masked, spelt_out, written
+from agentscratch.coder.hooks import Hook
+from agentscratch.coder.mcp.server import Server
+from agentscratch.coder.shell import SECRET_PATTERNS
+from agentscratch.coder.subagents import SubAgent
+from agentscratch.stops import Limits
+
+
+class ConfigError(ValueError):
+    "A setting cannot be used. The message is for the user, and says where the setting is."
+
+
+_IN_WORDS = {
+    r"^\S+$": "Each item must be one word, with no spaces",
+    r"^[A-Za-z_][A-Za-z0-9_]*$": "A variable's name has letters, digits and _, and no digit first",
+    r"^[^\x00]*$": "A value cannot hold the character NUL",
+    r"^[^/\s]+$": "Each item must be a host, with no spaces and no /",
+    r"^\S(.*\S)?$": "It must be a name on one line, with no spaces around it",
+    r"^[^\s,]+$": "Each item must be one name or pattern, with no spaces or commas",
+}
+
+
+@cache
+def _checker(kind: type, name: str) -> TypeAdapter[Any]:
+    return TypeAdapter(kind.__annotations__[name])
+
+
+class Checked:
+    "A frozen dataclass whose fields have their declared types, and cannot be changed in place."
+
+    def __post_init__(self) -> None:
+        kind: type = type(self)
+        for name, value in list(vars(self).items()):
+            value = dict(value) if isinstance(value, Mapping) else value
+            try:
+                _checker(kind, name).validate_python(value, strict=True)
+            except ValidationError as error:
+                is_list = "Sequence" in str(error) and isinstance(value, str)
+                wanted = 'It must be a list, such as ["a", "b"]' * is_list
+                first = error.errors()[0]
+                said = _IN_WORDS.get(first.get("ctx", {}).get("pattern", ""), first["msg"])
+                raise ConfigError(f"{name}: {wanted or said}.") from None
+            if isinstance(value, list | Mapping):
+                fixed = tuple(value) if isinstance(value, list) else MappingProxyType(value)
+                object.__setattr__(self, name, fixed)
+
+
+Count = Annotated[int, Field(gt=0)]
+Word = Annotated[str, Field(pattern=r"^\S+$")]
+Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shell(Checked):
+    "The environment of commands and hooks."
+
+    secret_patterns: Sequence[Word] = SECRET_PATTERNS
+    keep: Sequence[Word] = ()
+    env: Mapping[Variable, Annotated[str, Field(pattern=r"^[^\x00]*$")]] = field(
+        default_factory=dict, repr=False
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Web(Checked):
+    allow_private: Sequence[Annotated[str, Field(pattern=r"^[^/\s]+$")]] = ()
+
+
+# The last three fields are not settings. They say where the settings came from.
+@dataclass(frozen=True, kw_only=True)
+class Config(Checked):
+    "A coding agent's settings. `Config()` has the defaults, and `load_config` reads the user's."
+
+    provider: Literal["anthropic", "openai"] = "anthropic"
+    model: Annotated[str, Field(pattern=r"^\S(.*\S)?$")] = DEFAULT_MODEL
+    base_url: str | None = None
+    api_key_env: Variable | None = None
+    context_window: Count | None = None
+    max_tokens: Count | None = None
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = None
+    thinking: bool = False
+    debug: bool = False
+    approval: str = "on-request"
+    allowed_tools: Sequence[Annotated[str, Field(pattern=r"^[^\s,]+$")]] = ("*",)
+    developer_instructions: str = ""
+    user_instructions: str = ""
+    prices: InstanceOf[Prices] | None = None
+    limits: InstanceOf[Limits] = Limits(max_steps=100)
+    shell: InstanceOf[Shell] = field(default_factory=Shell)
+    web: InstanceOf[Web] = field(default_factory=Web)
+    hooks: Sequence[InstanceOf[Hook]] = ()
+    mcp_servers: Mapping[str, InstanceOf[Server]] = field(default_factory=dict)
+    subagents: Mapping[str, InstanceOf[SubAgent]] = field(default_factory=dict)
+
+    project: Path | None = None  # the folder that it was loaded for
+    sources: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    notices: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.approval not in MODES:
+            raise ConfigError(f"approval: {self.approval!r} is not one of {', '.join(MODES)}.")
+        if self.base_url is not None and not is_usable_url(self.base_url):
+            raise ConfigError("base_url: It must be an http:// or https:// address.")
+
+    def rows(self) -> list[tuple[str, str, str]]:
+        "Each setting's key, its value with secrets masked, and where that value came from."
+        return [_row(self, key, value) for key, value in _values(self).items()]
+
+
+KEYS = [each.name for each in fields(Config)][:-3]
+TABLES: dict[str, Any] = {"limits": Limits, "shell": Shell, "web": Web}  # set key by key
+NAMED: dict[str, Any] = {"mcp_servers": Server, "subagents": SubAgent}  # set name by name
+
+
+def _values(config: Config) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for key in KEYS:
+        value = getattr(config, key)
+        if key == "hooks":
+            values |= {f"hooks.{number}": hook for number, hook in enumerate(value, 1)}
+        elif key in TABLES or key in NAMED:
+            inner = vars(value) if key in TABLES else value
+            values |= {f"{key}.{name}": item for name, item in inner.items()}
+        else:
+            values[key] = value
+    return values
+
+
+def _row(config: Config, key: str, value: Any) -> tuple[str, str, str]:
+    if key == "api_key_env" and value and not value.isupper():  # it may be the key itself
+        value = "***"
+    elif not key.endswith(("_patterns", "_instructions")):
+        value = masked(value, key.removeprefix("shell."))
+    text = "not set" if value is None else written(value)
+    return spelt_out(key), text, spelt_out(config.sources.get(key, "default"))

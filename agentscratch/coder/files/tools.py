@@ -1,0 +1,248 @@
+"""Let an agent read and change your code, without ever losing a byte of it."""
+
+import copy
+import re
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from agentscratch._runtime.failures import ToolError
+from agentscratch.coder.files import _patches as patches
+from agentscratch.coder.files import textfiles
+from agentscratch.coder.files._changes import Change, save
+from agentscratch.coder.files.textfiles import decode, lines_of, read_bytes
+from agentscratch.coder.workspace import Workspace
+from agentscratch.tools import Tool, ToolCall, tool
+
+_all_ = ["Workspace"]  # tells nbdev to offer it from this module too
+
+
+PAGE_BYTES, LINE_CHARS = 75_000, 2_000
+
+
+def page(lines: list[str], offset: int, limit: int) -> str:
+    "Up to `limit` numbered lines, starting with line `offset`."
+    width = LINE_CHARS if limit > 1 else PAGE_BYTES // 4  # a character is four bytes at most
+    shown: list[str] = []
+    size = 0
+    for number, line in enumerate(lines[offset - 1 : offset - 1 + limit], offset):
+        if len(line) > width:
+            how = f"Read offset={number}, limit=1" if limit > 1 else "Use cut -c in the shell"
+            line = f"{line[:width]}[{len(line) - width:,} more characters. {how}.]"
+        row = f"{number}\t{line}"
+        size += len(row.encode()) + 1
+        if shown and size > PAGE_BYTES:
+            break
+        shown.append(row)
+    last = offset - 1 + len(shown)
+    if last < len(lines):
+        shown.append(f"[Lines {offset} to {last} of {len(lines)}. Go on with offset={last + 1}.]")
+    return "\n".join(shown)
+
+
+def read_file(workspace: Workspace, path: str, offset: int = 1, limit: int = 2000) -> str:
+    """Read a text file. Each line is shown after its number and a tab, which are not in the file.
+
+    `path` is relative to the workspace. A long file comes a page at a time: `offset` is the first
+    line to show, counting from 1, and `limit` is the most lines to show.
+    """
+    if offset < 1 or limit < 1:
+        raise ToolError("offset and limit must be 1 or more. The first line is line 1.")
+    real = workspace.locate(path)
+    data = read_bytes(real, path)
+    if data is None:
+        raise ToolError(f"{path} does not exist. Look for it with glob or list_dir.")
+    text = decode(data, path)
+    lines = lines_of(text.content)
+    if offset > max(len(lines), 1):
+        raise ToolError(f"{path} ends at line {len(lines)}. Use a smaller offset.")
+    shown = page(lines, offset, limit)
+    rows = enumerate(zip(shown.split("\n"), lines[offset - 1 :], strict=False), offset)
+    in_full = [number for number, (row, line) in rows if row == f"{number}\t{line}"]
+    workspace.readings.note(real, data, in_full, of=len(lines))
+    guess = "\n[Not UTF-8. Shown as Windows-1252, a guess.]" if text.encoding == "cp1252" else ""
+    return (shown or "[The file is empty.]") + guess
+
+
+def replaced(content: str, old: str, new: str, everywhere: bool = False, hint: bool = True) -> str:
+    "`content` with `old` replaced by `new`, and every other character as it was."
+    pattern = textfiles.pattern_for(old)
+    starts = [match.start() for match in re.finditer(f"(?={pattern})", content)]
+    if not starts:
+        advice = "Copy it exactly, with its indentation."
+        near = textfiles.nearest(content, old) if hint else ""
+        raise ToolError(f"old_string was not found. {advice}{near}")
+    if len(starts) > 1 and not everywhere:
+        lines = ", ".join(str(content.count("\n", 0, start) + 1) for start in starts[:10])
+        raise ToolError(
+            f"old_string occurs {len(starts)} times (lines {lines}{', ...' * (len(starts) > 10)}). "
+            "Quote more of the text around the one you mean, or set replace_all."
+        )
+
+    def styled(match: re.Match[str]) -> str:
+        ending = textfiles.ending_at(content, match.end()) if "\n" in new else "\n"
+        return textfiles.in_style_of(match[0], new, ending)
+
+    return re.sub(pattern, styled, content)
+
+
+def load(workspace: Workspace, path: str, *, must_have_read: bool = False) -> bytes | None:
+    "The bytes of a file that is about to be changed, or `None` if it is new."
+    if path.endswith("/"):
+        raise ToolError(f"{path} names a folder. Give a file: its folders will be made for it.")
+    real = workspace.locate(path)
+    data = read_bytes(real, path)
+    if data is None:
+        return None
+    anyone = workspace.dry_run
+    current = workspace.readings.is_current(real, data, anyone=anyone)
+    if current is False:
+        raise ToolError(f"{path} has changed since you read it. Read it first, then try again.")
+    if current is None and must_have_read:
+        decode(data, path)  # if it is binary, say that instead
+        raise ToolError(f"{path} exists, and you have not seen what is in it. Read it first.")
+    if must_have_read and (line := workspace.readings.first_unseen(real, data, anyone=anyone)):
+        raise ToolError(f"You have not seen all of {path}. Read on from line {line}, or use edit.")
+    return data
+
+
+def write_file(workspace: Workspace, path: str, content: str) -> str:
+    """Create a file and any folders it needs, or replace the whole of one that you have read.
+
+    To change part of a file, use edit. An existing file keeps its encoding and line endings.
+    """
+    before = load(workspace, path, must_have_read=True)
+    text = decode(before or b"", path)
+    if "\r\n" not in content:
+        content = textfiles.in_style_of(text.content, content, "\n")
+    return save(workspace, [Change(workspace.locate(path), before, text.encode(content))])
+
+
+def edit(
+    workspace: Workspace, path: str, old_string: str, new_string: str, replace_all: bool = False
+) -> str:
+    """Replace `old_string` with `new_string` in a file, and return the diff.
+
+    Copy `old_string` exactly, with its indentation and without line numbers. It must occur once, so
+    include enough lines around it, or set `replace_all` to change every occurrence. An empty
+    `old_string` creates a new file.
+    """
+    real, before = workspace.locate(path), load(workspace, path)
+    text = decode(before or b"", path)
+    if not old_string:
+        if text.content:
+            raise ToolError(f"{path} already exists. Put the text to replace in old_string.")
+        return save(workspace, [Change(real, before, text.encode(new_string))])
+    if before is None:
+        raise ToolError(f"{path} does not exist. To create it, leave old_string empty.")
+    if old_string == new_string:
+        raise ToolError("old_string and new_string are the same, so there is nothing to change.")
+    after = replaced(text.content, old_string, new_string, replace_all, may_quote(workspace, real))
+    return save(workspace, [Change(real, before, text.encode(after))])
+
+
+def may_quote(workspace: Workspace, real: Path) -> bool:
+    return workspace.contains(real) and not workspace.is_secret(real)
+
+
+def place(hunk: patches.Hunk, lines: list[str], name: str, hint: bool = True) -> int:
+    "How many lines of the file come before `hunk`."
+    old = hunk.old
+    fits = [i for i in range(len(lines) - len(old) + 1) if lines[i : i + len(old)] == old]
+    if hunk.start is not None and hunk.start in fits:
+        return hunk.start
+    if len(fits) == 1:
+        return fits[0]
+    problem = f"No file was changed. A hunk for {name}, starting {hunk.lines[:1]!r:.100},"
+    if fits:
+        raise ToolError(f"{problem} fits in {len(fits)} places. Give it more unchanged lines.")
+    near = textfiles.nearest("\n".join(lines), "\n".join(old)) if hint else ""
+    raise ToolError(f"{problem} does not match the file. Copy its lines exactly.{near}")
+
+
+def patched(file: patches.FilePatch, before: bytes | None, hint: bool) -> bytes | None:
+    "The bytes of one file after its hunks, or `None` if it is deleted."
+    name = file.source or file.target or ""
+    if file.source and before is None:
+        raise ToolError(f"No file was changed. {name} does not exist. To create it, use /dev/null.")
+    if file.target and not file.hunks:  # a rename, a change of mode, or a new empty file
+        return before or b""
+    text = patches.as_patch_sees(decode(before or b"", name), file)
+    lines = lines_of(text.content)
+    placed = [(place(hunk, lines, name, hint), hunk) for hunk in file.hunks]
+    after = patches.splice(text.content, placed, name)
+    if after and not file.target:
+        raise ToolError(f"No file was changed. To delete {name}, remove every one of its lines.")
+    return text.encode(after) if file.target else None
+
+
+def apply_patch(workspace: Workspace, patch: str) -> str:
+    """Apply a unified diff, as `git diff` writes it, to one or more files: all of it, or none.
+
+    Each file needs `--- a/path` and `+++ b/path` lines, then `@@` hunks with about three unchanged
+    lines around each change. `--- /dev/null` creates a file, and `+++ /dev/null` deletes one.
+    """
+    plan: dict[Path, Change] = {}
+
+    def planned(path: str) -> Change:
+        real = workspace.locate(path)
+        if real not in plan:
+            before = load(workspace, path)
+            plan[real] = Change(real, before, before)
+        return plan[real]
+
+    for file in patches.parse_patch(patch):
+        old = planned(file.source or file.target or "")
+        after = patched(file, old.after, may_quote(workspace, old.real))
+        if file.source:
+            if file.target != file.source and (workspace.root / file.source).is_symlink():
+                raise ToolError(f"{file.source} is a link. Move or delete it in the shell.")
+            plan[old.real] = Change(old.real, old.before, None)
+        if file.target:
+            new = planned(file.target)
+            if new.after is not None:
+                raise ToolError(f"No file was changed. {file.target} already exists.")
+            mode = patches.mode_after(file, old.real, old.mode)
+            plan[new.real] = Change(new.real, new.before, after, mode)
+    return save(workspace, list(plan.values()))
+
+
+def file_tools(workspace: Workspace) -> list[Tool[..., Any]]:
+    "read_file, write_file, edit and apply_patch, for one workspace."
+    return [
+        tool(partial(read_file, workspace), read_only=True),
+        tool(partial(write_file, workspace)),
+        tool(partial(edit, workspace)),
+        tool(partial(apply_patch, workspace)),
+    ]
+
+
+def bound(call: ToolCall, workspace: Workspace) -> Any:
+    for each in file_tools(workspace):
+        if each.name == call.name:
+            return each.signature.bind(call.input)
+    raise ValueError(f"{call.name} is not a file tool.")
+
+
+def paths_of(call: ToolCall, workspace: Workspace) -> list[Path]:
+    "Every real path that `call` would touch. Raises ValueError if that cannot be told."
+    arguments = bound(call, workspace).keywords
+    if "path" in arguments:
+        return [workspace.resolve(arguments["path"])]
+    try:
+        files = patches.parse_patch(arguments["patch"])
+    except ToolError as error:
+        raise ValueError(str(error)) from None
+    paths = [path for file in files for path in (file.source, file.target) if path]
+    return list(dict.fromkeys(map(workspace.resolve, paths)))
+
+
+def preview(call: ToolCall, workspace: Workspace) -> str:
+    "The diff that `call` would make, changing nothing. Raises ToolError if the call would fail."
+    rehearsal = copy.copy(workspace)
+    rehearsal.dry_run = True
+    try:
+        ready = bound(call, rehearsal)
+    except ValueError as error:
+        raise ToolError(f"Invalid arguments. {error}") from None
+    return "" if call.name == "read_file" else str(ready())

@@ -1,0 +1,179 @@
+"""Make the client and the tools that a `Config` describes.
+
+The clients' own errors speak of Python arguments. Someone who wrote a config file should hear about
+its keys instead.
+"""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+from platformdirs import user_config_path
+
+from agentscratch.client import Client, Model, Usage
+from agentscratch.coder.approvals.bash import parse
+from agentscratch.coder.config.layers import Setting, applied, from_file, mistake
+from agentscratch.coder.config.settings import Config, ConfigError
+from agentscratch.coder.custom_tools import discover_tools
+from agentscratch.coder.files import file_tools
+from agentscratch.coder.mcp.tools import Connections
+from agentscratch.coder.search import search_tools
+from agentscratch.coder.shell import shell_tool
+from agentscratch.coder.shell.tool import clean_env
+from agentscratch.coder.subagents import INVESTIGATOR, REVIEWER, SubAgent, subagent_tool
+from agentscratch.coder.web import web_tools
+from agentscratch.coder.workspace import Workspace
+from agentscratch.tools import Tool, Toolbox
+
+Tools = list[Tool[..., Any]]
+
+
+def key_for(config: Config) -> str | None:
+    "The API key, or `None` to leave it to the client."
+    name = config.api_key_env or ("ANTHROPIC_API_KEY" if config.provider == "anthropic" else None)
+    if name and not os.environ.get(name, "").strip():
+        demo = "To see the agent at work without one, run: agentscratch code --demo"
+        if config.api_key_env:  # not quoted, in case someone has put the key itself there
+            name = "the variable that api_key_env names"
+        raise ConfigError(f"No API key. Set {name}. {demo}")
+    return os.environ[name] if name else None
+
+
+def client_for(config: Config) -> Client:
+    options: dict[str, Any] = {"base_url": config.base_url, "api_key": key_for(config)}
+    options |= {"prices": config.prices, "window": config.context_window}
+    options |= {"max_tokens": config.max_tokens} if config.max_tokens else {}
+    if config.provider == "anthropic":
+        return Client(config.model, thinking=config.thinking, **options)
+    if config.model == Config.model and "model" not in config.sources:
+        raise ConfigError('provider = "openai" has no default model. Set model as well.')
+    from agentscratch.providers import OpenAIClient
+
+    return OpenAIClient(config.model, temperature=config.temperature, **options)
+
+
+def check_client(client: Client, config: Config) -> list[str]:
+    "What the user should know about this client. Raises if it cannot keep to `max_cost`."
+    if config.limits.max_cost is not None and client.cost(Usage()) is None:
+        problem = f"limits.max_cost needs the price of {config.model}, which is not known."
+        advice = "Give input and output under [prices], in dollars per million tokens."
+        raise mistake(config.sources.get("limits.max_cost", "Config"), f"{problem} {advice}")
+    notices = []
+    if config.provider == "anthropic" and config.temperature is not None:
+        notices.append("temperature is ignored: the anthropic provider does not take it.")
+    if config.provider == "openai" and config.thinking:
+        notices.append("thinking is ignored: with the openai provider, the server decides.")
+    if not client.window:
+        notices.append(f"Set context_window, so that {config.model} is compacted in time.")
+    return notices
+
+
+# A project may set `max_cost` unasked, so that must not lock out someone whose model has no price.
+# The user's own limit is never dropped. And a client that the caller made ignores the keywords for
+# making one.
+def suited_to(client: Model, config: Config, warn: Callable[[str], None]) -> Config:
+    "`config`, without a project's `max_cost` if `client` cannot keep to one."
+    key, price = "limits.max_cost", getattr(client, "cost", lambda usage: None)
+    if not config.project or config.limits.max_cost is None or price(Usage()) is not None:
+        return config
+    if config.sources.get(key) != str(config.project / ".agentscratch" / "config.toml"):
+        return config
+    mine = from_file(user_config_path("agentscratch") / "config.toml")
+    warn(f"The project's {key} is ignored: the model has no known price. Set [prices] to apply it.")
+    return applied(config, [Setting(key, False, "default"), *(s for s in mine if s.key == key)])
+
+
+def unused_keywords(config: Config) -> list[str]:
+    "A notice for each keyword of `CodingAgent` that a given client makes pointless."
+    keys = ("provider", "model", "base_url", "max_tokens", "temperature", "thinking", "prices")
+    given = [key for key in keys if config.sources.get(key) == "CodingAgent"]
+    return [f"{key} is ignored, because a client was given. Set it on the client." for key in given]
+
+
+# A key may be in a variable with an innocent name, so the one that `api_key_env` names is kept from
+# commands and hooks as well.
+def shell_options(config: Config) -> dict[str, Any]:
+    shell, key = config.shell, [config.api_key_env] if config.api_key_env else []
+    return {
+        "secret_patterns": [*shell.secret_patterns, *key],
+        "keep": shell.keep,
+        "extra": shell.env,
+    }
+
+
+def hook_environment(config: Config) -> dict[str, str]:
+    return clean_env(**shell_options(config))
+
+
+def built_in_tools(workspace: Workspace, config: Config) -> Tools:
+    try:
+        if is_allowed("shell", config):
+            parse("")  # approvals will need this parser: find out now, and not in a paid run
+    except ImportError as error:
+        raise ConfigError(str(error)) from None
+    shell = shell_tool(workspace, **shell_options(config))
+    web = web_tools(allow_private=config.web.allow_private)
+    return [*file_tools(workspace), *search_tools(workspace), shell, *web]
+
+
+def is_allowed(name: str, config: Config) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in config.allowed_tools)
+
+
+# Approvals know tools by name. So names are handed out *before* `allowed_tools` is applied:
+# switching off `memory` must not free its name, and the trust that goes with it, for a stranger.
+def team_of(config: Config, own: Tools) -> list[SubAgent]:
+    "The sub-agents: ours, and the user's, which may replace them."
+    team = {each.name: each for each in (INVESTIGATOR, REVIEWER, *config.subagents.values())}
+    for name, each in team.items():
+        source = config.sources.get(f"subagents.{name}", "Config")
+        if Toolbox(own).get(name):
+            raise mistake(source, f"subagents.{name}: a tool already has that name.")
+        if "todos" in each.tools:
+            raise mistake(source, f"subagents.{name}: todos is the main agent's own checklist.")
+    return list(team.values())
+
+
+def outside_tools(
+    mcp: Connections, folders: Iterable[Any], taken: list[str], warn: Callable[[str], None]
+) -> Tools:
+    "The tools of servers and of files, apart from those whose name is taken."
+    for server in mcp.status():
+        for warning in server.warnings:
+            warn(f"MCP server {server.name}: {warning}")
+    for each in (each for each in mcp.tools if each.name in taken):
+        warn(f"The MCP tool {each.name} is left out. Its name is taken.")
+    lent = [each for each in mcp.tools if each.name not in taken]
+    found, problems = discover_tools(folders, taken=[*taken, *(each.name for each in lent)])
+    for problem in problems:
+        warn(problem)
+    return [*lent, *found]
+
+
+# A sub-agent borrows its parent's tools, so it cannot have one that is switched off. If that leaves
+# it with none, it is not offered.
+def team_tools(team: Sequence[SubAgent], tools: Tools, briefing: str) -> Tools:
+    "A tool for each sub-agent that can work with `tools`. `briefing` is added to its prompt."
+    plain, made = {each.name for each in tools}, []
+    for each in team:
+        usable = [name for name in each.tools if name in plain | {one.name for one in team}]
+        if usable or not each.tools:
+            each = replace(each, tools=usable, prompt=f"{each.prompt}\n\n{briefing}")
+            made.append(subagent_tool(each, tools=tools if plain.issuperset(usable) else None))
+    return made
+
+
+def unknown_names(config: Config, names: list[str]) -> list[str]:
+    "A notice for each tool that the settings name and that does not exist."
+    wanted = [("allowed_tools", pattern) for pattern in config.allowed_tools]
+    wanted += [
+        ("A hook", pattern) for hook in config.hooks if hook.enabled for pattern in hook.tools
+    ]
+    lost = [(who, p) for who, p in wanted if not any(fnmatchcase(name, p) for name in names)]
+    for each in config.subagents.values():
+        lost += [(f"subagents.{each.name}", name) for name in each.tools if name not in names]
+    off = tuple(f"{name}__" for name, server in config.mcp_servers.items() if not server.enabled)
+    lost = [(who, name) for who, name in lost if not name.startswith(off)]
+    return [f"{who} names {name!r}, and there is no such tool." for who, name in lost]

@@ -1,0 +1,74 @@
+"""Regular expressions that cannot hang, and globs that are built on them.
+
+Lesson 11 shows why a model's pattern must not be given to Python's `re`. We use Rust's `regex`,
+whose time is linear in the text. It is the engine inside ripgrep, and it is already installed,
+because pydantic checks string patterns with it.
+"""
+
+import re
+from collections.abc import Callable
+
+from agentscratch._runtime.failures import ToolError
+from agentscratch._wire.text import valid_text
+
+Matcher = Callable[[str], bool]
+
+
+def regex(pattern: str) -> Matcher:
+    "A test of whether `pattern` occurs in a string. Raises ToolError if it is not valid."
+    from pydantic_core import SchemaError, SchemaValidator, core_schema
+
+    try:
+        validator = SchemaValidator(
+            core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")
+        )
+    except SchemaError as error:
+        reason = str(error).splitlines()[-1].split("rror: ")[-1].strip().rstrip(".")
+        raise ToolError(
+            f"The pattern is not valid: {reason}. To match one of ()[]{{}}.*+?|^$ itself, put a "
+            "backslash before it. There is no look-around, and there are no backreferences."
+        ) from None
+    return lambda text: validator.isinstance_python(valid_text(text))
+
+
+# A glob is cut into pieces, and each piece becomes a little regular expression. `**` is special
+# only as a whole part of the path. A bracket or brace that is never closed stands for itself.
+_PIECE = re.compile(
+    r"(?<![^/{,])\*\*+(?:/|\Z)|\*+|\[[!^]?+\]?+(?:\[:\w+:\]|\\.|[^\]])*+\]|\\.|.", re.S
+)
+
+
+def _literal(character: str) -> str:
+    return f"\\x{{{ord(character):x}}}"
+
+
+def _one_of(inside: str) -> str:
+    negated = inside[:1] in ("!", "^")
+    members = ""
+    for named, low, high in re.findall(r"(\[:\w+:\])|\\?(.)(?:-\\?(.))?", inside[negated:], re.S):
+        members += named or f"{_literal(low)}-{_literal(max(low, high))}"
+    return f"[[{'^' * negated}{members}]&&[^/]]"
+
+
+def translate(glob: str) -> str:
+    "A regular expression for the paths that `glob` matches."
+    pieces, result, depth = _PIECE.findall(glob), "", 0
+    for position, piece in enumerate(pieces):
+        if piece == "{" and pieces[position:].count("}") > depth:
+            result, depth = result + "(?:", depth + 1
+        elif piece in ",}" and depth:
+            result, depth = result + ("|" if piece == "," else ")"), depth - (piece == "}")
+        elif piece.startswith("**") and piece.endswith("/"):
+            result += "(?:.*/)?"
+        elif piece.startswith("**") and position == len(pieces) - 1:
+            result += ".+" if position == 0 or pieces[position - 1].endswith("/") else "[^/]*"
+        elif piece[0] in "*?":
+            result += "[^/]" if piece == "?" else "[^/]*"
+        else:
+            result += _one_of(piece[1:-1]) if piece[0] == "[" != piece else _literal(piece[-1])
+    return result
+
+
+def glob_matcher(*globs: str) -> Matcher:
+    "A test of whether a whole relative path matches any of `globs`."
+    return regex(rf"(?s)\A(?:{'|'.join(map(translate, globs))})\z")

@@ -1,0 +1,201 @@
+"""What to tell bubblewrap, so that a command can change the workspace and nothing else.
+
+The sandbox lesson builds the heart of this by hand.
+
+Later mounts cover earlier ones. We start with the whole machine, read-only. Dropping capabilities
+matters when the agent runs as root, who could otherwise mount it all writable again.
+"""
+
+import os
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from weakref import WeakKeyDictionary, finalize
+
+from agentscratch.coder.placeholders import held
+from agentscratch.coder.repository import repository_of, system_path, tracked_secrets
+from agentscratch.coder.shell.process import run_process
+from agentscratch.coder.workspace import Workspace
+
+WALLS = (
+    *("--unshare-all", "--die-with-parent", "--cap-drop", "ALL"),
+    *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
+)
+
+
+@cache
+def _complaint(bwrap: str) -> str | None:
+    try:
+        done = run_process([bwrap, *WALLS, "/bin/sh", "-c", ":"], cwd="/", env={}, timeout=20)
+    except OSError as error:
+        return str(error)
+    if done.cancelled:
+        raise InterruptedError  # so that this is not remembered
+    return (done.output.strip() or "it failed") if done.exit_code else None
+
+
+def why_no_sandbox(workspace: Workspace) -> str | None:
+    "`None` if bubblewrap is installed and works. Containers often forbid what it needs."
+    if not (bwrap := shutil.which("bwrap", path=system_path(workspace))):
+        return "bubblewrap (bwrap) is not installed"
+    try:
+        complaint = _complaint(bwrap)
+    except InterruptedError:
+        return "the run was cancelled"
+    return complaint and f"bubblewrap does not work here ({complaint})"
+
+
+# A read-only socket still takes connections, and the ones in `/run` and `/tmp` lead to Docker, the
+# desktop and the SSH agent. So those folders are replaced by empty ones, as are the usual homes of
+# keys. Programs that were installed in one of them are put back.
+HOME_SECRETS = (
+    *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".netrc", ".npmrc", ".pypirc"),
+    *(".pgpass", ".git-credentials", ".config/gh", ".config/gcloud", ".local/share/keyrings"),
+)
+
+
+def hide(path: Path) -> list[str]:
+    if os.path.isdir(path):
+        return ["--tmpfs", str(path)]
+    return ["--ro-bind", "/dev/null", str(path)] if os.path.exists(path) else []
+
+
+def show(path: Path, how: str = "--ro-bind") -> list[str]:
+    return [how, str(path), str(path)]
+
+
+def installs() -> list[Path]:
+    on_path = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))
+    found = [Path(f).parent if Path(f).name == "bin" else Path(f) for f in on_path]
+    return list(dict.fromkeys([Path(sys.prefix), Path(sys.base_prefix), *found]))
+
+
+def put_back(paths: Iterable[Path], folders: Iterable[Path]) -> list[str]:
+    lost = [path for path in paths if set(folders) & set(path.parents)]
+    return [word for path in lost for word in show(path, "--ro-bind-try")]
+
+
+def outside_mounts(emptied: Iterable[str]) -> list[str]:
+    folders = sorted({Path(name).resolve() for name in emptied})
+    return [*(word for folder in folders for word in hide(folder)), *put_back(installs(), folders)]
+
+
+# An emptied folder lives in memory, and is gone when the command ends. But "move it aside, run the
+# tests, move it back" must not lose the file. So temporary files go to a real **scratch folder**,
+# one for each `Workspace`, with the same path inside the sandbox and out. We prefer `/var/tmp`,
+# which outlasts a restart, and tidy up nothing but empty folders.
+_SCRATCH: WeakKeyDictionary[Workspace, Path] = WeakKeyDictionary()
+_SCRATCH_LOCK = threading.Lock()
+
+
+def _tidy(scratch: Path) -> None:
+    for folder, _, _ in os.walk(scratch, topdown=False):
+        with suppress(OSError):
+            os.rmdir(folder)
+
+
+def scratch_for(workspace: Workspace) -> Path:
+    with _SCRATCH_LOCK:
+        if workspace not in _SCRATCH or not _SCRATCH[workspace].is_dir():
+            lasting = not os.environ.get("TMPDIR") and os.access("/var/tmp", os.W_OK)
+            made = tempfile.mkdtemp(prefix="agentscratch-", dir="/var/tmp" if lasting else None)
+            _SCRATCH[workspace] = Path(made).resolve()
+            finalize(workspace, _tidy, _SCRATCH[workspace])
+        return _SCRATCH[workspace]
+
+
+def in_scratch(real: Path, workspace: Workspace) -> bool:
+    return workspace in _SCRATCH and real.is_relative_to(_SCRATCH[workspace])
+
+
+# Some programs insist on `/tmp` or `/dev/shm`, so those are the scratch folder too. Whatever we
+# must show below `/tmp` gets an empty folder to stand in, so that a command cannot tamper with the
+# way to it.
+def surroundings(
+    scratch: Path, shown: list[Path], others: list[Path]
+) -> tuple[list[str], list[Path]]:
+    "The mounts around the workspace, and the folders that they empty. `others` are mounted later."
+    tmp, *emptied = (Path(name).resolve() for name in ("/tmp", "/var/tmp", "/run"))
+    below = [p for p in (scratch, *shown, *others) if tmp in p.parents and os.path.exists(p)]
+    emptied += [tmp / path.relative_to(tmp).parts[0] for path in below]
+    emptied = [folder for folder in sorted(set(emptied) - {tmp}) if folder.is_dir()]
+    words = ["--bind", str(scratch), str(tmp), "--bind", str(scratch), "/dev/shm"]
+    words += [word for folder in emptied for word in hide(folder)]
+    words += put_back(shown, [tmp, *emptied])
+    return [*words, *show(scratch, "--bind"), "--setenv", "TMPDIR", str(scratch)], emptied
+
+
+# In the workspace, we look for secrets to hide and repositories to protect. Folders of dependencies
+# are skipped: they are huge, and their `.pem` files are public certificates that programs need.
+_SKIPPED = {".git", ".agentscratch", "node_modules", "site-packages", "__pycache__"}
+
+
+def survey(workspace: Workspace) -> tuple[list[Path], list[Path]]:
+    "The real paths of the workspace's secret files, and of its `.git` and `.agentscratch` entries."
+    secrets, guarded = [], []
+    for top, folders, files in os.walk(workspace.root):
+        guarded += [Path(top, n) for n in folders + files if n in (".git", ".agentscratch")]
+        folders[:] = [name for name in folders if name not in _SKIPPED]
+        secrets += [path for name in files if workspace.is_secret(path := Path(top, name))]
+    return real_paths(secrets), real_paths(guarded)
+
+
+def real_paths(paths: Iterable[Path]) -> list[Path]:
+    return sorted({Path(os.path.realpath(path)) for path in paths})
+
+
+# There is one more way round a read-only or hidden path: rename the folder above it. A mount point
+# cannot be renamed, so each folder on the way is mounted on itself. The workspace is then mounted
+# *over* those. They still cannot be renamed, but files can move between them, as they could not
+# between two mounts.
+#
+# A secret that is just as it was committed is only made read-only, since the history would give it
+# away. Last, every emptied folder is made read-only, so that nothing can be lost in one.
+_FIND_GIT = ("--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")  # it may be above the workspace
+
+
+def _bwrap(workspace: Workspace) -> str:
+    if not (found := shutil.which("bwrap", path=system_path(workspace))):
+        raise FileNotFoundError("bubblewrap (bwrap) is not installed")
+    return found
+
+
+@contextmanager
+def sandbox(workspace: Workspace, protected: Iterable[Path]) -> Iterator[tuple[str, ...]]:
+    "The words to put in front of a command. They hold good inside the `with` block."
+    root, (secrets, guarded) = workspace.root, survey(workspace)
+    repository, scratch = repository_of(workspace), scratch_for(workspace)
+    tracked = tracked_secrets(workspace) if secrets else {}
+    committed = [path for path in secrets if tracked.get(path)]
+    secrets = [path for path in secrets if not tracked.get(path)]
+    secrets += real_paths(Path.home() / name for name in HOME_SECRETS)
+    around, emptied = surroundings(scratch, [*installs(), *repository], [root, *secrets])
+    with ExitStack() as stack:
+        inside = filter(workspace.contains, real_paths([*guarded, *protected, *repository[1:]]))
+        can_make = os.access(root, os.W_OK)
+        fixed = {stack.enter_context(held(p)) for p in inside if can_make or os.path.exists(p)}
+        above = {f for path in (*fixed, *secrets) for f in path.parents if root in f.parents}
+        words = [_bwrap(workspace), *WALLS, *_FIND_GIT, *around]
+        for folder in (root, *sorted(above), root):
+            words += show(folder, "--bind-try")
+        words += [word for path in sorted({*fixed, *committed}) for word in show(path)]
+        words += [word for path in secrets for word in hide(path)]
+        emptied = [
+            f for f in (Path("/dev"), *emptied) if f != scratch and not workspace.contains(f)
+        ]
+        for folder in (*emptied, *filter(os.path.isdir, secrets)):
+            words += ["--remount-ro", str(folder)]
+        yield (*words, "--")
+
+
+# A safe command has been checked already, and gets a simpler box as a second line of defence:
+# nothing is writable, and there is no network. Secrets are not hidden in it, or git would report
+# them as changed.
+def read_only_sandbox(workspace: Workspace) -> tuple[str, ...]:
+    mounts = [*outside_mounts(["/run"]), *show(workspace.root), *_FIND_GIT]
+    return (_bwrap(workspace), *WALLS, *mounts, "--setenv", "TMPDIR", "/dev/shm", "--")

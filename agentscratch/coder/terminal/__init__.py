@@ -1,0 +1,1 @@
+"""The screen, the keyboard and the slash commands of `agentscratch code`."""

@@ -1,0 +1,113 @@
+"""Real tools mend a tiny project, while a script plays the model.
+
+The median is wrong for a list of even length, and a test shows it.
+
+The script's last words depend on the real exit code, so the demo cannot claim a success that it
+lacks.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from agentscratch import Client, Prices
+from agentscratch.coder.agent import CodingAgent
+from agentscratch.coder.approvals import Answer
+from agentscratch.coder.config.settings import Config
+from agentscratch.coder.terminal._display import Display, take_turn
+from agentscratch.coder.terminal.chat import welcome
+from agentscratch.coder.terminal.outcome import Outcome
+from agentscratch.coder.terminal.screen import Screen
+from agentscratch.sim import Simulator, View, call
+
+FILES = {
+    "stats.py": """\
+def median(values):
+    ordered = sorted(values)
+    return ordered[len(ordered) // 2]
+""",
+    "test_stats.py": """\
+import unittest
+
+from stats import median
+
+__unittest = True  # report a failure without a traceback
+
+
+class Median(unittest.TestCase):
+    def test_odd(self):
+        self.assertEqual(median([3, 1, 2]), 2)
+
+    def test_even(self):
+        self.assertEqual(median([4, 1, 3, 2]), 2.5)
+""",
+}
+
+
+PROMPT = "A test is failing. Find out why, and fix it."
+OLD = "    return ordered[len(ordered) // 2]"
+NEW = "    middle = len(ordered) // 2\n    return (ordered[middle] + ordered[-middle - 1]) / 2"
+FIXED = "**Fixed.** `median` now averages the two middle values, and both tests pass."
+
+
+def verdict(view: View) -> str:
+    failed_then_passed = view.done[0].is_error and not view.done[-1].is_error
+    return FIXED if failed_then_passed else "The demo did not go as scripted: see above."
+
+
+def write_script(sim: Simulator) -> None:
+    tests = call("shell", command="python -B -m unittest -q")
+    edit = call("edit", path="stats.py", old_string=OLD, new_string=NEW)
+    why = "With an even count there are two middle values, and this takes the upper one."
+    sim.script(PROMPT, tests, call("read_file", path="stats.py"), [why, edit], tests, verdict)
+
+
+# The demo gets a home folder of its own, so it neither reads nor writes the user's settings, tools,
+# memory or sessions. Its `python` is the one that is running us.
+@contextmanager
+def scratch_project() -> Iterator[Path]:
+    before = dict(os.environ)
+    with tempfile.TemporaryDirectory(prefix="agentscratch-demo-") as folder:
+        home = Path(folder)
+        for name in ("project", "bin"):
+            (home / name).mkdir()
+        for name, text in FILES.items():
+            (home / "project" / name).write_text(text, encoding="utf-8")
+        (home / "bin" / "python").symlink_to(os.path.realpath(sys.executable))
+        places = ["HOME", *(f"XDG_{kind}_HOME" for kind in ("CONFIG", "DATA", "STATE", "CACHE"))]
+        try:
+            os.environ.update(dict.fromkeys(places, folder), no_proxy="127.0.0.1")
+            os.environ["PATH"] = f"{home / 'bin'}{os.pathsep}{before.get('PATH', os.defpath)}"
+            yield home / "project"
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+def demo(screen: Screen, outcome: Outcome) -> None:
+    facts = {
+        "model": "Simulated: a script, not a language model.",
+        "tools": "Real, in a scratch copy of a tiny project.",
+        "approval": "Given for you. A real run asks before edits and commands.",
+    }
+    screen.show(welcome(facts, "For real work, set ANTHROPIC_API_KEY and leave out --demo."))
+    screen.say(f"> {PROMPT}\n", "bold")
+    with scratch_project() as root, Simulator() as sim:
+        write_script(sim)
+        with (
+            Client(base_url=sim.url, api_key="simulated", prices=Prices(0, 0)) as client,
+            CodingAgent(
+                root,
+                client=client,
+                config=Config(),
+                ask=lambda _: Answer(True),
+                plugins=[Display(screen)],
+            ) as agent,
+        ):
+            outcome.take(result := take_turn(agent, PROMPT, screen))
+    if result.stop == "done" and result.text != FIXED:
+        outcome.end("error", result.text)
+    screen.say("The model's side of that was simulated. The scratch copy is deleted.", "yellow")

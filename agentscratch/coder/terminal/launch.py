@@ -1,0 +1,142 @@
+"""From a command line to an agent with a screen, and then one turn or many."""
+
+import os
+import select
+import shlex
+import sys
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from agentscratch.coder.agent import CodingAgent
+from agentscratch.coder.approvals.risks import visible
+from agentscratch.coder.config import load_config, untrusted
+from agentscratch.coder.terminal._commands import recap, sandbox_warning
+from agentscratch.coder.terminal._display import Asker, Display, take_turn
+from agentscratch.coder.terminal._keys import Keyboard
+from agentscratch.coder.terminal.chat import chat, welcome_to
+from agentscratch.coder.terminal.outcome import Outcome
+from agentscratch.coder.terminal.screen import Screen, console_on
+
+
+@dataclass(frozen=True)
+class Request:
+    "What the command line asks for."
+
+    prompt: str | None = None
+    cwd: Path = Path()
+    overrides: dict[str, Any] = field(default_factory=dict)
+    resume: str | None = None
+    latest: bool = False
+    trust: bool = False
+
+
+# Piped input is the prompt, or follows it. We wait for a slow pipe, as in `pytest | agentscratch
+# code`, but say so, since some programs start us with an input that they never close.
+def piped_input(screen: Screen) -> str | None:
+    "`None` if the input is a terminal."
+    if sys.stdin is None or sys.stdin.isatty():
+        return None if sys.stdin else ""
+    with suppress(OSError, ValueError):
+        if not select.select([sys.stdin], [], [], 1)[0]:
+            screen.say("Waiting for piped input. If there is none, add: < /dev/null", "dim")
+    data = sys.stdin.buffer.read()
+    text = data.decode(
+        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
+    )
+    if "\0" in text:
+        raise ValueError("The piped input is not text.")
+    return text
+
+
+def keyboard_for(screen: Screen) -> Keyboard | None:
+    "A keyboard, if someone can both see a question and answer it."
+    if not (sys.stdin and sys.stdin.isatty() and screen.console.file.isatty()):
+        return None
+    with suppress(OSError):
+        if os.tcgetpgrp(sys.stdin.fileno()) != os.getpgrp():  # we are a background job
+            return None
+    return Keyboard(screen, sys.stdin.fileno())
+
+
+# A project's risky settings are shown in full before anyone agrees to them. With nobody to ask they
+# stay off, and the configuration gives a notice about that.
+def settle_trust(request: Request, screen: Screen, keyboard: Keyboard | None) -> None:
+    if not (request.trust or keyboard):
+        return
+    if not (pending := untrusted(request.cwd)):
+        if request.trust:
+            screen.say("This project has nothing new to trust.", "dim")
+        return
+    screen.say(visible(pending.text), "yellow")
+    if request.trust or (keyboard and keyboard.confirm("Trust this project?")):
+        pending.accept()
+        screen.say("This project is trusted, until those settings change.")
+
+
+# The asker goes before the approvals. The display goes last, so that an event is in the session's
+# log before it is on the screen.
+def open_agent(request: Request, display: Display, keyboard: Keyboard | None) -> CodingAgent:
+    asker = Asker(display, keyboard) if keyboard else None
+    config = load_config(request.cwd, overrides=request.overrides)
+    with keyboard.muted() if keyboard else nullcontext(), display.screen.working("Starting"):
+        agent = CodingAgent(request.cwd, config=config, ask=asker.ask if asker else None)
+    agent.plugins = (*filter(None, [asker]), *agent.plugins, display)
+    return agent
+
+
+def introduce(agent: CodingAgent, request: Request, screen: Screen) -> None:
+    for notice in agent.notices:
+        screen.say(f"! {notice}", "yellow")
+    if warning := sandbox_warning(agent):
+        screen.say(warning, "yellow")
+    if request.resume is not None or request.latest:
+        agent.resume(request.resume)
+        recap(agent, screen)
+
+
+def sign_off(request: Request, outcome: Outcome, screen: Screen) -> None:
+    result = outcome.result
+    if result and result.stop == "done":
+        return
+    if result and result.text and not outcome.on_screen:
+        screen.say(f"The model's last words, which are not an answer:\n{result.text}")
+    if outcome.session:
+        where = [] if request.cwd == Path() else ["--cwd", str(request.cwd)]
+        options = shlex.join([*where, "--resume", outcome.session])
+        screen.say(f"To go on: agentscratch code {options}", "dim")
+
+
+# When the answer is going to a file or a program, everything else goes to standard error.
+def run(request: Request, outcome: Outcome, signals: list[int]) -> None:
+    "Do what was asked, keeping `outcome` up to date."
+    screen = Screen(console_on(sys.stdout if outcome.on_screen else sys.stderr))
+    if not request.cwd.is_dir():
+        raise ValueError(f"--cwd must be a folder, and {request.cwd} is not one.")
+    piped, keyboard = piped_input(screen), keyboard_for(screen)
+    prompt = "\n\n".join(part for part in (request.prompt, piped) if part and part.strip())
+    talking = request.prompt is None and keyboard is not None and outcome.on_screen
+    if not (prompt or talking or request.trust):
+        raise ValueError(
+            "There is no prompt. Give one as an argument, or pipe one in. A conversation needs a "
+            "terminal, with nothing redirected and no --json."
+        )
+    settle_trust(request, screen, keyboard)
+    if not (prompt or talking):
+        return outcome.end("done", "The project is trusted.")
+    with open_agent(request, Display(screen, prose=outcome.on_screen), keyboard) as agent:
+        if talking:
+            screen.show(welcome_to(agent))
+        introduce(agent, request, screen)
+        try:
+            if talking and keyboard:
+                chat(agent, screen, keyboard, signals)
+                outcome.end("interrupted" if signals else "done", "The conversation is over.")
+            else:
+                take_turn(agent, prompt, screen, keyboard)
+        finally:
+            outcome.session = agent.session.id if agent.session.path.exists() else None
+            if not talking and agent.last_result:
+                outcome.take(agent.last_result)
+        sign_off(request, outcome, screen)

@@ -1,0 +1,150 @@
+"""The clock and the record of each attempt at a round, and the closing report.
+
+Nothing about a sitting lives in memory. It is worked out from the progress log each time, so the
+clock survives a restart, and a notebook and a terminal agree.
+"""
+
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from agentscratch.grader.progress import duration
+from agentscratch.interviews.rounds import LEVELS, Round
+
+
+@dataclass
+class Sitting:
+    "One attempt. `passes` has the time at which each level fell, counted from the start."
+
+    primed: bool = False  # the solutions had been read beforehand
+    started: float | None = None
+    length: float | None = None  # known once it is over
+    passes: list[float] = field(default_factory=list)
+    failures: list[int] = field(default_factory=list)  # the level of each failed check
+    regressions: int = 0
+    hints: set[int] = field(default_factory=set)
+    asked: set[int] = field(default_factory=set)
+    missed: set[int] = field(default_factory=set)  # questions that a failure got to first
+
+    @property
+    def level(self) -> int:
+        "The latest level to be revealed."
+        return min(LEVELS, len(self.passes) + 1)
+
+    @property
+    def elapsed(self) -> float:
+        "Seconds on the clock."
+        if self.length is not None:
+            return self.length
+        return 0 if self.started is None else max([time.time() - self.started, 0, *self.passes])
+
+
+# Events count only while the clock runs. A pass counts only for the current level, in case two
+# checks ran at once.
+def _apply(now: Sitting, event: Mapping[str, Any], at: float) -> None:
+    match event:
+        case {"kind": "pass", "level": int(level)} if level == now.level:
+            now.passes.append(at)
+            now.length = at if level == LEVELS else None
+        case {"kind": "fail", "level": int(level), "questions": list(questions)}:
+            now.failures.append(level)
+            now.regressions += bool(event.get("regression"))
+            now.missed |= {each for each in questions if isinstance(each, int)} - now.asked
+        case {"kind": "ask", "question": int(number)}:
+            now.asked.add(number)
+        case {"kind": "hint"}:
+            now.hints.add(now.level)
+        case {"kind": "finish"}:
+            now.length = at
+
+
+def sittings(log: Iterable[Mapping[str, Any]]) -> list[Sitting]:
+    "Every attempt in a log. The last is the current one, which may not have begun."
+    found, read = [Sitting()], False
+    for event in log:
+        now, read = found[-1], read or event["kind"] == "solution"
+        if now.started is None:
+            if event["kind"] == "start":
+                now.started, now.primed = event["time"], read
+        elif event["kind"] == "retake":
+            now.length = max([0, *now.passes]) if now.length is None else now.length
+            found.append(Sitting())
+        elif now.length is None:
+            _apply(now, event, max([event["time"] - now.started, 0, *now.passes]))
+    return found
+
+
+# The report is Markdown, padded so that it reads well in a terminal too.
+def table(*rows: Iterable[object]) -> str:
+    "A Markdown table. The first row is its heading."
+    cells = [[str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+    return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in cells)
+
+
+def clock(round: Round, now: Sitting) -> str:
+    "What the clock says."
+    left = round.minutes * 60 - now.elapsed
+    if now.length is not None:
+        return f"The round closed after {duration(now.length)}."
+    return f"{duration(left)} left." if left >= 0 else f"{duration(-left)} into overtime. Carry on."
+
+
+def score(round: Round, now: Sitting) -> str:
+    "The levels passed, with those in overtime apart."
+    late = sum(at > round.minutes * 60 for at in now.passes)
+    overtime = f", {late} more in overtime" if late else ""
+    return f"{len(now.passes) - late} of {LEVELS} in time{overtime}"
+
+
+def _levels(round: Round, now: Sitting) -> str:
+    rows: list[list[object]] = [["Level", "Result", "Time", "Target", "Failed checks"]]
+    marks = [0, *now.passes, now.elapsed]
+    for level in round.levels:
+        n, target = level.number, f"{level.minutes}m"
+        if n > now.level:
+            rows.append([n, "not reached", "-", target, "-"])
+            continue
+        result = "passed" if marks[n] <= round.minutes * 60 else "passed in overtime"
+        result = result if n <= len(now.passes) else "not passed"
+        took = duration(marks[n] - marks[n - 1])
+        rows.append([f"{n} {level.title}", result, took, target, now.failures.count(n)])
+    return table(*rows)
+
+
+def _measured(round: Round, now: Sitting) -> str:
+    questions = round.questions(now.level)
+    asked = f"{len(now.asked - now.missed)} of {len(questions)} asked before a check needed them"
+    return table(
+        ["Measure", "You", "Aim for"],
+        ["Levels", score(round, now), "3 or more in time"],
+        ["Clarifying", asked, "most"],
+        ["Checks that broke an earlier level", now.regressions, 0],
+        ["Hints", len(now.hints), "1 at most"],
+    )
+
+
+# A program can count levels and minutes. It cannot hear you think, so the report keeps the two
+# apart.
+def report(round: Round, attempts: list[Sitting]) -> str:
+    "The report on the last of `attempts`, which have all begun."
+    *earlier, now = attempts
+    parts = [f"# Report: {round.title}, attempt {len(attempts)}", clock(round, now)]
+    parts += ["You had read the solutions before this attempt."] * now.primed
+    parts += [_levels(round, now), "## Measured", _measured(round, now)]
+    parts.append("The targets are this course's own, and predict no employer's decision.")
+    if missed := [f"- {q.text}" for q in round.questions(now.level) if q.number in now.missed]:
+        parts += ["A failed check got to these before you asked:", "\n".join(missed)]
+    parts += [
+        "## Judge for yourself",
+        "Nothing here was measured. Score each from 0 (no) to 2 (yes, without a prompt).",
+        "- Did you say your plan before typing, and keep talking when you were stuck?\n"
+        "- Did you try your code on an example of your own before checking it?\n"
+        f"- Could a colleague read it without you there?\n{round.rubric}",
+    ]
+    if earlier:
+        rows = [[n, score(round, s), duration(s.elapsed)] for n, s in enumerate(earlier, 1)]
+        parts += ["## Earlier attempts", table(["Attempt", "Levels", "Time"], *rows)]
+    return "\n\n".join(parts)

@@ -1,0 +1,218 @@
+"""Run the same agent on any OpenAI-compatible server, including one on your own computer."""
+
+import json
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from agentscratch._runtime.checks import check_client, check_limits
+from agentscratch._wire.blocks import blocks_of, fresh_id
+from agentscratch._wire.errors import ProviderError
+from agentscratch._wire.text import plain
+from agentscratch._wire.transport import Connection
+from agentscratch.client import Block, Client, Message, Prices, Schema, Usage
+from agentscratch.providers._events import EventWriter
+from agentscratch.providers._parts import (
+    Reasoning,
+    attachments_in,
+    parts_of,
+    simplified,
+    text_in,
+    with_reasoning,
+)
+from agentscratch.providers.connection import ChatServer, listed_cost, listed_window
+
+Json = dict[str, Any]
+
+
+def chat_tool(schema: Schema) -> Json:
+    function = {"name": schema["name"], "description": schema.get("description", "")}
+    return {"type": "function", "function": function | {"parameters": schema["input_schema"]}}
+
+
+def from_assistant(message: Message) -> Json:
+    chat: Json = {"role": "assistant", "content": text_in(message["content"])}
+    for block in blocks_of(message, "tool_use"):
+        function = {
+            "name": block["name"],
+            "arguments": json.dumps(block["input"], ensure_ascii=False),
+        }
+        entry = {"id": block["id"], "type": "function", "function": function}
+        chat.setdefault("tool_calls", []).append(entry)
+    return with_reasoning(chat, message["content"])
+
+
+def from_user(message: Message) -> Iterator[Json]:
+    rest = []
+    for result in blocks_of(message, "tool_result"):
+        text = ("Error: " if result.get("is_error") else "") + text_in(result.get("content"))
+        yield {"role": "tool", "tool_call_id": result["tool_use_id"], "content": text}
+        rest += attachments_in(result.get("content"))
+    if rest := rest + parts_of(message["content"]):
+        yield {"role": message["role"], "content": rest}
+
+
+def parse(arguments: str) -> Json | None:
+    "The object that `arguments` spell, or `None` if they do not."
+    try:
+        value = json.loads(arguments.strip() or "{}", parse_constant=int)  # int refuses NaN
+    except (ValueError, RecursionError):
+        return None
+    if value is None:  # "null" also means no arguments
+        return {}
+    return value if isinstance(value, dict) else None
+
+
+def begins_another(call: Json, call_id: str, name: str, more: str) -> bool:
+    "Whether a fragment with this id, name and text is a new call, although it has `call`'s index."
+    if not (name and call["name"]):
+        return False
+    if name != call["name"] or (call_id and call["id"] and call_id != call["id"]):
+        return True
+    return more.startswith("{") and call["arguments"] != "" and parse(call["arguments"]) is not None
+
+
+def add_fragment(calls: list[Json], fragment: Json) -> None:
+    "Extend the call that `fragment` belongs to, or begin a new one."
+    index, call_id = fragment.get("index"), fragment.get("id") or ""
+    function = fragment.get("function") or {}
+    name, more = function.get("name") or "", function.get("arguments") or ""
+    more = more if isinstance(more, str) else json.dumps(more)  # some servers send an object
+    call = next((c for c in reversed(calls) if c["index"] == index), None)
+    if call is None or begins_another(call, call_id, name, more):
+        call = {"index": index, "id": "", "name": "", "arguments": ""}
+        calls.append(call)
+    call["id"], call["name"] = call["id"] or call_id, call["name"] or name
+    call["arguments"] += more
+    if "extra_content" in fragment:  # a signature, which Gemini wants back
+        call["extra_content"] = fragment["extra_content"]
+
+
+BROKEN = "ERROR_these_arguments_were_not_a_valid_JSON_object"
+
+
+def tool_use(call: Json, used_ids: set[str]) -> Block:
+    arguments = parse(call["arguments"])
+    return {
+        "type": "tool_use",
+        "id": fresh_id(str(call["id"]), used_ids),
+        "name": call["name"] or "unnamed",
+        "input": {BROKEN: call["arguments"]} if arguments is None else arguments,
+    }
+
+
+def stop_reason(finish_reason: str | None, blocks: list[Block]) -> str:
+    if not finish_reason:
+        raise ProviderError("The stream ended before the reply was complete.")
+    if finish_reason not in ("stop", "tool_calls", "function_call", "eos", "end_turn"):
+        return {"length": "max_tokens", "content_filter": "refusal"}.get(
+            finish_reason, finish_reason
+        )
+    if any(BROKEN in block["input"] for block in blocks):
+        return "schema_enforcement_failed"
+    return "tool_use" if blocks else "end_turn"
+
+
+def read_usage(usage: Json) -> dict[str, int]:
+    prompt, details = int(usage["prompt_tokens"]), usage.get("prompt_tokens_details") or {}
+    read = min(prompt, details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0)
+    written = min(prompt - read, details.get("cache_write_tokens") or 0)
+    beyond = (usage.get("total_tokens") or 0) - prompt  # some count reasoning only in the total
+    return {
+        "input_tokens": prompt - read - written,
+        "cache_read_input_tokens": read,
+        "cache_creation_input_tokens": written,
+        "output_tokens": max(usage.get("completion_tokens") or 0, beyond),
+    }
+
+
+def to_chat(request: Json) -> Json:
+    "A Messages request as a request for a streamed chat completion."
+    system = text_in(request.get("system"))
+    messages = [{"role": "system", "content": system}] if system else []
+    for message in request["messages"]:
+        is_reply = message["role"] == "assistant"
+        messages += [from_assistant(message)] if is_reply else from_user(message)
+    chat: Json = {
+        name: request[name] for name in ("model", "max_tokens", "temperature") if name in request
+    }
+    if request.get("tools"):
+        chat["tools"] = [chat_tool(schema) for schema in request["tools"]]
+    streamed = {"stream": True, "stream_options": {"include_usage": True}}
+    return chat | {"messages": simplified(messages)} | streamed
+
+
+def from_chat(chunks: Iterable[Json], request: Json) -> Iterator[Json]:
+    "The chunks of a reply to `request`, as the events of a Messages stream."
+    writer, reasoning = EventWriter(request), Reasoning()
+    calls: list[Json] = []
+    finish, usage, refused = None, None, False
+    for chunk in chunks:
+        yield from writer.start()
+        if (chunk.get("usage") or {}).get("prompt_tokens"):
+            usage = read_usage(chunk["usage"])
+        for choice in chunk.get("choices") or []:
+            delta, finish = choice.get("delta") or {}, choice.get("finish_reason") or finish
+            reasoning.add(delta)
+            refused = refused or bool(delta.get("refusal"))
+            if text := text_in(delta.get("content") or delta.get("refusal")):
+                yield from writer.blocks(reasoning.take())
+                yield from writer.text(text)
+            for fragment in delta.get("tool_calls") or []:
+                add_fragment(calls, fragment)
+    used = {block["id"] for old in request["messages"] for block in blocks_of(old, "tool_use")}
+    blocks = [tool_use(call, used) for call in calls]
+    reason = stop_reason(finish, blocks)
+    if finish == "length" and usage and usage["output_tokens"] < request["max_tokens"] / 2:
+        reason = "model_context_window_exceeded"
+    yield from writer.blocks(reasoning.take(calls) + blocks)
+    yield from writer.finish("refusal" if refused else reason, usage)
+
+
+class ChatConnection(Connection):
+    "Takes Messages requests and gives Messages events, but talks to a chat completions server."
+
+    def __init__(self, server: ChatServer, **extra: Any) -> None:
+        self.server, self.extra = server, {k: v for k, v in extra.items() if v is not None}
+
+    def events(self, request: Json) -> Generator[Json, None, None]:
+        request = plain(request)
+        with closing(self.server.chunks(to_chat(request) | self.extra)) as chunks:
+            try:
+                yield from from_chat(chunks, request)
+            except (LookupError, TypeError, ValueError, AttributeError) as error:
+                raise ProviderError(f"The server sent a malformed chunk: {error!r}") from error
+
+    def close(self) -> None:
+        self.server.close()
+
+
+class OpenAIClient(Client):
+    "Calls one model at an OpenAI-compatible endpoint."
+
+    def __init__(
+        self,
+        model: str,
+        *,
+        base_url: str | None = None,
+        api_key: str | None = None,
+        temperature: float | None = None,
+        max_tokens: int = 8_000,
+        max_retries: int = 4,
+        prices: Prices | None = None,
+        window: int | None = None,
+        timeout: float = 600,
+    ) -> None:
+        check_client(model, max_tokens, None, max_retries, prices, window, timeout)
+        check_limits(temperature=temperature, zero=True)
+        server = ChatServer(base_url, api_key, timeout)
+        self._connection, self._url = ChatConnection(server, temperature=temperature), server.url
+        self.model, self.window = model, window or listed_window(server.url, model)
+        self._prices, self._cache, self._max_retries = prices, False, max_retries
+        self._settings = {"model": model, "max_tokens": max_tokens}
+
+    def cost(self, usage: Usage) -> float | None:
+        "The dollars that one call with this usage costs, or `None` if the price is unknown."
+        if self._prices:
+            return self._prices.cost(usage)
+        return listed_cost(self._url, self.model, vars(usage))

@@ -1,0 +1,1 @@
+"""What the simulator answers: scripts, and the few prompts that it understands."""

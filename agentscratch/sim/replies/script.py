@@ -1,0 +1,101 @@
+"""Say what the simulator should answer, in a line or two.
+
+A *policy* is a function from a view of the request to a reply, or to `None` if it has nothing to
+say. A *script* is the simplest policy: a list of replies for one prompt.
+"""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from agentscratch.sim.replies.view import View
+from agentscratch.sim.turns import Json
+
+
+@dataclass(frozen=True)
+class Say:
+    "One reply: text and blocks, and a stop reason if the usual one will not do."
+
+    parts: tuple[str | Json, ...]
+    stop_reason: str | None = None
+
+
+Reply: TypeAlias = "str | Json | Sequence[str | Json] | Say | Callable[[View], Reply]"
+Policy: TypeAlias = "Callable[[View], Reply | None]"
+
+
+def call(name: str, /, **arguments: Any) -> Json:
+    "A call of the tool `name`. The simulator gives it an id when it is sent."
+    return {"type": "tool_use", "name": name, "input": arguments}
+
+
+def say(*parts: str | Json, stop_reason: str | None = None) -> Say:
+    "One reply made of text, calls and raw blocks."
+    for part in parts:
+        if not (isinstance(part, str) or (isinstance(part, dict) and "type" in part)):
+            raise TypeError(f"A reply is made of text, call(...) and block dicts, not {part!r}.")
+    return Say(parts, stop_reason)
+
+
+# The shorter ways to write a reply all come down to a `Say`.
+def _as_say(reply: Any) -> Say:
+    if isinstance(reply, list | tuple):
+        return say(*reply)
+    if hasattr(reply, "parts") and hasattr(reply, "stop_reason"):
+        return say(*reply.parts, stop_reason=reply.stop_reason)
+    return say(reply)
+
+
+def resolve(reply: Reply, view: View) -> Say:
+    "Call a reply that is a function, and put the latest results in place of `{result}`."
+    while callable(reply):
+        reply = reply(view)
+    said = _as_say(reply)
+    results = "\n".join(result.text for result in view.results)
+    parts = (p.replace("{result}", results) if isinstance(p, str) else p for p in said.parts)
+    return Say(tuple(parts), said.stop_reason)
+
+
+# A raw block may be as odd as a test likes, so long as it has the fields that streaming and cutting
+# work on.
+_NEEDED: dict[str, dict[str, type]] = {
+    "text": {"text": str},
+    "thinking": {"thinking": str},
+    "tool_use": {"name": str, "input": dict},
+    "server_tool_use": {"name": str, "input": dict},
+}
+
+
+def blocks_in(said: Say) -> list[Json]:
+    "A reply's blocks, as fresh copies. Raises if they could not be sent."
+    blocks = [{"type": "text", "text": p} if isinstance(p, str) else p for p in said.parts]
+    copies: list[Json] = json.loads(json.dumps(blocks, allow_nan=False))
+    for block in copies:
+        for name, kind in _NEEDED.get(block["type"], {}).items():
+            if not isinstance(block.get(name), kind):
+                raise TypeError(f"A {block['type']} block needs a {kind.__name__} as its {name!r}.")
+    return copies
+
+
+# A script finds its place by counting the replies in the history, so it is never used up. A mistake
+# in it is raised at once, where it was written, and not later inside the server.
+def scripted(prompt: str, replies: Sequence[Reply]) -> Policy:
+    "A policy that gives `replies` in turn to a prompt that contains `prompt`."
+    if not isinstance(prompt, str):
+        raise TypeError('A script starts with the text to look for in the prompt, or "" for any.')
+    for reply in replies:
+        if not callable(reply):
+            blocks_in(_as_say(reply))
+
+    def follow(view: View) -> "Reply | None":
+        if prompt.casefold() not in view.prompt.casefold():
+            return None
+        if view.step < len(replies):
+            return replies[view.step]
+        return (
+            f"The simulator's script for {prompt!r} has run out: "
+            f"this is reply {view.step + 1}, and it holds {len(replies)}."
+        )
+
+    return follow

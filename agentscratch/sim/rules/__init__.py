@@ -1,0 +1,1 @@
+"""What the API rejects. These modules read requests, and never answer one."""

@@ -1,0 +1,210 @@
+"""Would the API accept this request?.
+
+`lint` gathers the rules on shapes and histories, and adds those on tools and on what each model
+allows. It is a pure function. The server applies the same checks, and then the one thing that needs
+a server: thinking signatures.
+
+Checking a schema takes milliseconds, and an agent sends the same ones at every step, so verdicts
+are remembered.
+
+A history at rest may end with the assistant. A request to a recent model may not.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from agentscratch.sim.rules.history import check_content, check_pairs, check_text
+from agentscratch.sim.rules.models import Profile, profile_of
+from agentscratch.sim.rules.problems import Problem, error, warning
+from agentscratch.sim.rules.shapes import check_shapes, is_custom
+from agentscratch.sim.tokens import input_tokens, to_json
+from agentscratch.sim.turns import (
+    Json,
+    blocks_of,
+    in_reading_order,
+    is_paused,
+    marks_on,
+    objects,
+    setting,
+)
+
+
+@lru_cache(maxsize=1024)
+def _schema_fault(schema: str) -> str | None:
+    from jsonschema import Draft202012Validator  # slow to import, and many requests have no tools
+
+    checker = Draft202012Validator(Draft202012Validator.META_SCHEMA)
+    fault = next(iter(checker.iter_errors(json.loads(schema))), None)
+    return None if fault is None else f"{fault.message} at {fault.json_path}"
+
+
+def _check_schema(schema: Json, path: str) -> Iterator[Problem]:
+    if schema.keys() & {"oneOf", "allOf", "anyOf"}:
+        text = "input_schema does not support oneOf, allOf, or anyOf at the top level"
+        yield error("schema-root", path, text)
+    elif "type" not in schema:
+        yield error("missing-field", f"{path}.type", "Field required")
+    elif schema["type"] != "object":
+        yield error("invalid-schema", f"{path}.type", "Input should be 'object'")
+    if fault := _schema_fault(to_json(schema)):
+        text = f"JSON schema is invalid. It must match JSON Schema draft 2020-12 ({fault})"
+        yield error("invalid-schema", path, text)
+        return
+    pattern = "[a-zA-Z0-9_.-]{1,64}"
+    for key in schema.get("properties", {}):
+        if not re.fullmatch(pattern, key):
+            text = f"JSON schema is invalid. Property keys should match pattern '^{pattern}$'"
+            yield error("invalid-schema", f"{path}.properties.{key}", text)
+
+
+def _check_tools(tools: list[Json]) -> Iterator[Problem]:
+    pattern, names = "[a-zA-Z0-9_-]{1,128}", set()
+    for index, tool in enumerate(tools):
+        name, path = tool.get("name"), f"tools.{index}.custom"
+        if isinstance(name, str):
+            if name in names:
+                text = "Tool names must be unique."
+                yield error("tool-name", f"tools.{index}.name", text, reported="tools")
+            elif not re.fullmatch(pattern, name):
+                text = f"String should match pattern '^{pattern}$'"
+                yield error("tool-name", f"{path}.name", text)
+            elif len(name) > 64:
+                yield warning("long-tool-name", f"{path}.name", "longer than 64 characters")
+            names.add(name)
+        if is_custom(tool) and isinstance(tool.get("input_schema"), dict):
+            yield from _check_schema(tool["input_schema"], f"{path}.input_schema")
+
+
+def _check_thinking(request: Json, profile: Profile) -> Iterator[Problem]:
+    if setting(request, "thinking") != "enabled":
+        return
+    budget, limit = setting(request, "thinking", "budget_tokens"), request.get("max_tokens")
+    path = "thinking.enabled.budget_tokens"
+    if not profile.manual_thinking:
+        text = '"thinking.type.enabled" is not supported for this model. Use "adaptive".'
+        yield error("parameter", "thinking.type", text, reported="")
+    elif isinstance(budget, int) and budget < 1024:
+        yield error("parameter", path, "Input should be greater than or equal to 1024")
+    elif isinstance(budget, int) and isinstance(limit, int) and budget >= limit:
+        text = "`max_tokens` must be greater than `thinking.budget_tokens`."
+        yield error("parameter", path, text, reported="")
+
+
+def _check_settings(request: Json, profile: Profile) -> Iterator[Problem]:
+    if isinstance(request.get("max_tokens"), int) and request["max_tokens"] < 0:
+        yield error("parameter", "max_tokens", "Input should be greater than or equal to 0")
+    if not profile.temperature and request.get("temperature") not in (None, 1):
+        text = "`temperature` is deprecated for this model."
+        yield error("parameter", "temperature", text, reported="")
+    can_force = profile.forced_tools and setting(request, "thinking") != "enabled"
+    if setting(request, "tool_choice") in ("any", "tool") and not can_force:
+        case = "with manual thinking" if profile.forced_tools else "for this model"
+        yield error(
+            "forced-tool", "tool_choice", f'type "tool" and "any" are not supported {case}.'
+        )
+    marks = sum(len(marks_on(block)) for _, block in in_reading_order(request))
+    marks += bool(request.get("cache_control"))
+    if marks > 4:
+        text = f"A maximum of 4 blocks with cache_control may be provided. Found {marks}."
+        yield error("cache-marks", "messages", text, reported="")
+
+
+def _check_roles(messages: list[Json], profile: Profile) -> Iterator[Problem]:
+    for index, message in enumerate(messages):
+        if message.get("role") == "system" and not profile.system_messages:
+            text = 'Unexpected role "system". This model takes a top-level `system` parameter.'
+            yield error("wrong-type", f"messages.{index}.role", text)
+        elif message.get("role") == "system" and index == 0:
+            yield warning("system-first", "messages.0", "the first message has the system role")
+    last = messages[-1] if messages else {}
+    prefilled = last.get("role") == "assistant" and not is_paused(blocks_of(last.get("content")))
+    if prefilled and not profile.prefill:
+        text = (
+            "This model does not support assistant message prefill. "
+            "The conversation must end with a user message."
+        )
+        yield error("prefill", f"messages.{len(messages) - 1}", text, reported="")
+
+
+def check_window(tokens: int, window: int | None) -> Iterator[Problem]:
+    "Input that does not fit."
+    if window is not None and tokens > window:
+        text = f"prompt is too long: {tokens} tokens > {window} maximum"
+        yield error("too-long", "messages", text, reported="")
+
+
+# Python will hold, and even write, two things that JSON in UTF-8 has no room for: half of a
+# surrogate pair, and numbers such as `NaN`. Encoding the whole request finds out quickly. Only if
+# that fails do we walk it to say where.
+def _unsendable(value: object, path: str = "") -> Iterator[Problem]:
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _unsendable(key, path)
+            yield from _unsendable(item, f"{path}.{key}" if path else str(key))
+    elif isinstance(value, str) and re.search(r"[\ud800-\udfff]", value):
+        yield not_json("no low surrogate in string", path)
+    elif isinstance(value, float) and value - value != 0:
+        yield not_json(f"{value} is not a number that JSON allows", path)
+
+
+def not_json(reason: str, path: str = "") -> Problem:
+    "The problem with a body that cannot be read."
+    return error("invalid-json", path, f"The request body is not valid JSON: {reason}", reported="")
+
+
+def _check_encoding(request: Json) -> Iterator[Problem]:
+    try:
+        json.dumps(request, ensure_ascii=False, allow_nan=False, check_circular=False).encode()
+    except ValueError:
+        yield from _unsendable(request)
+
+
+def check(request: object, required: tuple[str, ...]) -> Iterator[Problem]:
+    "Every problem but size in parsed JSON. With no `required` fields, it is a bare history."
+    if not isinstance(request, dict):
+        yield error("wrong-type", "", "The request body must be a JSON object.")
+        return
+    profile, messages = profile_of(request.get("model")), objects(request.get("messages"))
+    yield from _check_encoding(request)
+    yield from check_shapes(request, required)
+    if required and request.get("messages") == []:
+        yield error("empty-content", "messages", "at least one message is required")
+    yield from _check_tools(objects(request.get("tools")))
+    yield from check_text(request.get("system"), "system")
+    yield from check_content(messages)
+    yield from check_pairs(messages)
+    yield from _check_roles(messages, profile)
+    yield from _check_thinking(request, profile)
+    yield from _check_settings(request, profile)
+
+
+# A history in a notebook often holds the SDK's own block objects. `lint` first takes its argument
+# through JSON, as the SDK would, and so judges what would be sent.
+def _sdk_fields(value: Any) -> Any:
+    if not hasattr(value, "model_dump"):
+        raise TypeError(f"{type(value).__name__} objects cannot be written as JSON")
+    hidden = getattr(value, "__api_exclude__", None)
+    return value.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude=hidden)
+
+
+def lint(request: object) -> list[Problem]:
+    """What the Messages API would object to in a request or in a bare history.
+
+    A bare history is a list of messages, or a dict with neither `model` nor `max_tokens`.
+    """
+    try:
+        sent = json.loads(json.dumps(request, default=_sdk_fields))
+    except (TypeError, ValueError, RecursionError) as fault:
+        return [not_json(str(fault))]
+    sent = {"messages": sent} if isinstance(sent, list) else sent
+    whole = isinstance(sent, dict) and bool(sent.keys() & {"model", "max_tokens"})
+    try:
+        problems = list(check(sent, ("model", "max_tokens") if whole else ()))
+        if whole:
+            problems += check_window(input_tokens(sent), profile_of(sent.get("model")).window)
+    except RecursionError:
+        return [not_json("it is nested too deeply")]
+    return problems

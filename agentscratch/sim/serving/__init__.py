@@ -1,0 +1,1 @@
+"""How a reply reaches the client: HTTP, streams, the cache and injected faults."""

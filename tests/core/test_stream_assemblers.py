@@ -1,0 +1,89 @@
+"""The streaming lesson's assembler and the library's give what the SDK gives, on real streams."""
+
+import json
+from pathlib import Path
+
+import anthropic
+import httpx2
+import pytest
+
+from agentscratch import ProviderError, Usage
+from agentscratch._wire.stream import Assembly
+
+ROOT = Path(__file__).parents[2]
+WIRE = ROOT.parent / "shared" / "wire" / "exchanges.jsonl"
+pytestmark = pytest.mark.skipif(not WIRE.exists(), reason="no recordings in ../shared/wire")
+
+
+@pytest.fixture(scope="module")
+def lesson():
+    """What the lesson's own cells define."""
+    cells = json.loads((ROOT / "nbs" / "05_streaming.ipynb").read_text(encoding="utf-8"))["cells"]
+    sources = ["".join(cell["source"]) for cell in cells if cell["cell_type"] == "code"]
+    names = {"json": json}
+    for name in ("apply_delta", "parse_input", "assemble"):
+        (source,) = [source for source in sources if f"def {name}(" in source]
+        exec(source, names)
+    return names
+
+
+@pytest.fixture(params=["lesson", "library"])
+def assembler(request, lesson):
+    """A function from events to a message, and what it raises for a broken stream."""
+
+    def assemble(events):
+        assembly = Assembly()
+        for event in events:
+            assembly.add(event)
+        content, stop_reason = assembly.finish()
+        return {"content": content, "stop_reason": stop_reason, "usage": assembly.usage}
+
+    if request.param == "lesson":
+        return lesson["assemble"], lesson["BrokenStream"]
+    return assemble, ProviderError
+
+
+def sdk_message(text):
+    def answer(request):
+        return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
+
+    http = httpx2.Client(transport=httpx2.MockTransport(answer))
+    messages = [{"role": "user", "content": "Go."}]
+    with (
+        anthropic.Anthropic(base_url="http://127.0.0.1", api_key="test", http_client=http) as sdk,
+        sdk.beta.messages.stream(model="recorded", max_tokens=1, messages=messages) as stream,
+    ):
+        return stream.get_final_message().to_dict(mode="json", warnings=False)
+
+
+@pytest.fixture(scope="module")
+def streams():
+    with WIRE.open(encoding="utf-8") as lines:
+        found = [each for each in map(json.loads, lines) if "sse_text" in each]
+    assert len(found) == 53
+    return [(each["source"], each["sse_text"], sdk_message(each["sse_text"])) for each in found]
+
+
+def events_in(text):
+    return [json.loads(line[5:]) for line in text.split("\n") if line.startswith("data:")]
+
+
+def comparable(message):
+    """The SDK gives a block's optional fields the value None, which means the same as absent."""
+    content = [{k: v for k, v in block.items() if v is not None} for block in message["content"]]
+    return content, message["stop_reason"], Usage.from_dict(message["usage"])
+
+
+def test_content_stop_reason_and_usage_equal_the_sdks(assembler, streams):
+    assemble, _ = assembler
+    for source, text, expected in streams:
+        assert comparable(assemble(events_in(text))) == comparable(expected), source
+
+
+def test_a_stream_that_ends_early_is_never_a_reply(assembler, streams):
+    assemble, broken = assembler
+    for _, text, _ in streams:
+        events = events_in(text)
+        for count in range(len(events)):
+            with pytest.raises(broken):
+                assemble(events[:count])

@@ -1,0 +1,1 @@
+from library_fixtures import client, sim, waits  # noqa: F401
