@@ -6,11 +6,7 @@ says so before and after.
 
 import json
 
-from rich.console import Console
-from rich.text import Text
-
-from agentscratch import Agent, Client
-from agentscratch.sim import Simulator
+import typer
 
 
 def lookup_order(order_id: str) -> dict[str, str]:
@@ -23,8 +19,14 @@ def track_parcel(tracking_id: str) -> str:
     return {"ZX81": "At the Leeds depot, due on Friday."}[tracking_id]
 
 
-def demo() -> int:
-    "Show a support agent at work, and return the exit code."
+def _demo() -> None:
+    "Watch an agent work on the simulator. Needs no key."
+    from rich.console import Console
+    from rich.text import Text
+
+    from agentscratch import Agent, Client
+    from agentscratch.sim import Simulator
+
     console = Console(highlight=False, markup=False, emoji=False, soft_wrap=True)
 
     def line(label: str, style: str, text: str) -> None:
@@ -45,4 +47,9 @@ def demo() -> int:
                 result = event.result
     console.print(f"\nStopped ({result.stop}) after {result.steps} simulated model calls.")
     console.print("To build this agent yourself, run: agentscratch learn")
-    return 0 if result.stop == "done" else 1
+    raise typer.Exit(0 if result.stop == "done" else 1)
+
+
+def register(app: typer.Typer) -> None:
+    "Add `demo` to the command line."
+    app.command("demo")(_demo)

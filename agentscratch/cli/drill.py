@@ -1,19 +1,15 @@
 """The drills, for people who practise in an editor.
 
-Each command is a thin layer over the notebook's. The grader is imported only when one of them runs.
+Each command is a thin layer over what a practice notebook calls.
 """
 
-import itertools
-import os
-import shlex
-import subprocess
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from agentscratch.cli._practice import CaseName, Seed, answer_file, check_command, misuse, put_aside
 
 if TYPE_CHECKING:
     from agentscratch.grader.catalog import Drill
@@ -35,37 +31,15 @@ def register(app: typer.Typer) -> None:
     app.add_typer(_app, name="drill")
 
 
-# Exit code 1 means that the code failed its check, so every other kind of trouble gets 2.
-@contextmanager
-def _misuse() -> Iterator[None]:
-    from agentscratch.grader.submission import DrillError
-
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except (DrillError, OSError) as error:
-        where = (
-            f"Cannot use {error.filename}: {error.strerror}." if isinstance(error, OSError) else ""
-        )
-        print(where or error, file=sys.stderr)
-        raise typer.Exit(2) from None
-
-
 def _open(name: str, file: Path | None) -> "tuple[Drill, Path]":
     from agentscratch.grader.catalog import find
 
     drill = find(name)
-    return drill, Path(os.path.expanduser(file or f"{drill.stem}.py"))
-
-
-def _check_command(drill: "Drill", file: Path) -> str:
-    words = ["agentscratch", "drill", "check", drill.name, str(file)]
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return drill, answer_file(file, drill.stem)
 
 
 @_app.command("list")
-@_misuse()
+@misuse()
 def _list() -> None:
     "Show the drills in the order of practice, your progress, and what to do next."
     from agentscratch.grader.catalog import drills
@@ -93,24 +67,22 @@ def _list() -> None:
     print(f"\nNext: {found[name].summary}\n  agentscratch drill {verb} {name}")
 
 
-# Neither command can overwrite a file. An old attempt is renamed to the first free number.
 def _hand_out(drill: "Drill", file: Path) -> None:
+    "Write the stub, unless the file exists."
     from agentscratch.course.folder import create
     from agentscratch.grader.handouts import as_notebook, as_script
-    from agentscratch.grader.submission import DrillError
 
-    if file.is_dir():
-        raise DrillError(f"{file} is a folder. Name a file, such as {drill.stem}.py.")
     notebook = file.suffix == ".ipynb"
     if create(file, (as_notebook if notebook else as_script)(drill).encode()):
         print(f"Wrote {file}.")
     else:
         print(f"Kept {file}, which was already there. `drill reset` gives you a blank one.")
-    print("Open it in Jupyter." if notebook else f"To check it: {_check_command(drill, file)}")
+    check = check_command("drill", drill.name, file)
+    print("Open it in Jupyter." if notebook else f"To check it: {check}")
 
 
 @_app.command("start")
-@_misuse()
+@misuse()
 def _start(name: _Name, file: _File = None) -> None:
     "Show the task, write its stub to FILE (.py or .ipynb), and start the clock."
     from agentscratch.grader.handouts import statement, wrapped
@@ -123,16 +95,14 @@ def _start(name: _Name, file: _File = None) -> None:
 
 
 @_app.command("reset")
-@_misuse()
+@misuse()
 def _reset(name: _Name, file: _File = None) -> None:
     "Put your attempt aside, write a blank one, and restart the clock."
     from agentscratch.grader.session import Practice
 
     drill, file = _open(name, file)
     if file.is_file():
-        places = (file.with_stem(f"{file.stem}_attempt{n}") for n in itertools.count(1))
-        aside = file.rename(next(place for place in places if not os.path.lexists(place)))
-        print(f"Your attempt is now {aside}.")
+        print(f"Your attempt is now {put_aside(file)}.")
     _hand_out(drill, file)
     Practice(name).reset()
 
@@ -160,12 +130,12 @@ def _debug(drill: "Drill", file: Path, seed: int, case: str) -> None:
 
 
 @_app.command("check")
-@_misuse()
+@misuse()
 def _check(
     name: _Name,
     file: _File = None,
-    seed: Annotated[int | None, typer.Option(help="Use the inputs of an earlier check.")] = None,
-    case: Annotated[str | None, typer.Option(help="Run only this case.")] = None,
+    seed: Seed = None,
+    case: CaseName = None,
     debug: Annotated[bool, typer.Option("--debug", help="Run it here, for pdb.")] = False,
 ) -> None:
     "Grade FILE. Exits with 0 on a pass, 1 on a fail and 2 on misuse."
@@ -180,13 +150,14 @@ def _check(
     verdict, report = attempt(drill, from_file(file), seed, case)
     print(report)
     if verdict.case and not verdict.blank:
-        again = f"{_check_command(drill, file)} --seed {verdict.seed} --case {verdict.case}"
+        check = check_command("drill", drill.name, file)
+        again = f"{check} --seed {verdict.seed} --case {verdict.case}"
         print(f"\nThis case again (add --debug for breakpoint() and pdb):\n  {again}")
     raise typer.Exit(0 if verdict.passed else 1)
 
 
 @_app.command("hint")
-@_misuse()
+@misuse()
 def _hint(name: _Name) -> None:
     "Show the next of three hints."
     from agentscratch.grader.session import Practice
@@ -195,7 +166,7 @@ def _hint(name: _Name) -> None:
 
 
 @_app.command("solution")
-@_misuse()
+@misuse()
 def _solution(name: _Name) -> None:
     "Show a solution and its explanation."
     from agentscratch.grader.session import Practice

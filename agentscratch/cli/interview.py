@@ -4,17 +4,13 @@ Each command passes a request to the interviewer. Misuse is reported as it is fo
 code 2.
 """
 
-import itertools
-import os
 import random
-import shlex
-import subprocess
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from agentscratch.cli.drill import _misuse
+from agentscratch.cli._practice import CaseName, Seed, answer_file, check_command, misuse, put_aside
 
 if TYPE_CHECKING:
     from agentscratch.interviews.interviewer import Interviewer
@@ -42,29 +38,14 @@ def _host(name: str) -> "Interviewer":
     return Interviewer(find(name), terminal=True)
 
 
-def _path(host: "Interviewer", file: Path | None) -> Path:
-    from agentscratch.grader.submission import DrillError
-
-    path = Path(os.path.expanduser(file or f"{host.round.stem}.py"))
-    if path.is_dir():
-        raise DrillError(f"{path} is a folder. Name a file, such as {host.round.stem}.py.")
-    return path
-
-
-def _check_command(host: "Interviewer", path: Path) -> str:
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join(["agentscratch", "interview", "check", host.round.name, str(path)])
-
-
 def _say(markdown: str) -> None:
     from agentscratch.grader.handouts import wrapped
 
     print(wrapped(markdown))
 
 
-# The file is written before the clock starts, so a bad path costs no time. A file that exists is
-# never written to.
 def _begin(host: "Interviewer", path: Path) -> None:
+    "Write the starter unless the file exists, and then start the clock: a bad path costs no time."
     from agentscratch.course.folder import create
     from agentscratch.interviews.rounds import as_notebook
 
@@ -72,11 +53,12 @@ def _begin(host: "Interviewer", path: Path) -> None:
     new = create(path, (as_notebook(host.round) if notebook else host.round.opening.code).encode())
     _say(host.start())
     print(f"\nWrote {path}." if new else f"\nKept {path}, which was already there.")
-    print("Open it in Jupyter." if notebook else f"To check it: {_check_command(host, path)}")
+    check = check_command("interview", host.round.name, path)
+    print("Open it in Jupyter." if notebook else f"To check it: {check}")
 
 
 @_app.command("list")
-@_misuse()
+@misuse()
 def _list() -> None:
     "Show the rounds, and how you have done."
     from agentscratch.interviews.rounds import ROUNDS
@@ -92,30 +74,27 @@ def _list() -> None:
 
 
 @_app.command("start")
-@_misuse()
+@misuse()
 def _start(name: _Round, file: _File = None) -> None:
     "Write the starter to FILE (.py or .ipynb), show the task and start the clock."
     host = _host(name)
-    _begin(host, _path(host, file))
+    _begin(host, answer_file(file, host.round.stem))
 
 
 @_app.command("retake")
-@_misuse()
+@misuse()
 def _retake(name: _Round, file: _File = None) -> None:
     "Put your file aside and sit a finished round again. Earlier attempts are kept."
     host = _host(name)
     host.closed()
-    if (path := _path(host, file)).is_file():
-        names = (path.with_stem(f"{path.stem}_attempt{n}") for n in itertools.count(1))
-        aside = path.rename(next(itertools.filterfalse(os.path.lexists, names)))
-        print(f"Your last attempt is now {aside}.\n")
+    if (path := answer_file(file, host.round.stem)).is_file():
+        print(f"Your last attempt is now {put_aside(path)}.\n")
     host.retake()
     _begin(host, path)
 
 
-# During the round:
 @_app.command("show")
-@_misuse()
+@misuse()
 def _show(name: _Round) -> None:
     "Show the levels so far, and the clock."
     host = _host(name)
@@ -124,65 +103,64 @@ def _show(name: _Round) -> None:
 
 
 @_app.command("ask")
-@_misuse()
+@misuse()
 def _ask(name: _Round, number: _Number = None) -> None:
     "List the clarifying questions, or ask one."
     _say(_host(name).ask(number))
 
 
 @_app.command("hint")
-@_misuse()
+@misuse()
 def _hint(name: _Round) -> None:
     "Get a nudge for this level. The report counts it."
     _say(_host(name).hint())
 
 
 @_app.command("check")
-@_misuse()
+@misuse()
 def _check(
     name: _Round,
     file: _File = None,
-    seed: Annotated[int | None, typer.Option(help="Use the inputs of an earlier check.")] = None,
-    case: Annotated[str | None, typer.Option(help="Run only this case.")] = None,
+    seed: Seed = None,
+    case: CaseName = None,
 ) -> None:
     "Grade the levels so far. Exits with 0 on a pass, 1 on a fail and 2 on misuse."
     from agentscratch.grader.submission import from_file
 
     host = _host(name)
     host.begun()
-    verdict, words = host.check(from_file(path := _path(host, file)), seed, case)
+    verdict, words = host.check(from_file(path := answer_file(file, host.round.stem)), seed, case)
     print(verdict, end="\n\n")
     _say(words)
     if verdict.case and not verdict.blank:
         again = f"--seed {verdict.seed} --case {verdict.case}"
-        print(f"This case again: {_check_command(host, path)} {again}")
+        print(f"This case again: {check_command('interview', host.round.name, path)} {again}")
     raise typer.Exit(0 if verdict.passed else 1)
 
 
-# And after it:
 @_app.command("finish")
-@_misuse()
+@misuse()
 def _finish(name: _Round) -> None:
     "Stop the clock, and show the report."
     _say(_host(name).finish())
 
 
 @_app.command("report")
-@_misuse()
+@misuse()
 def _report(name: _Round) -> None:
     "Show time per level, the rubric, and earlier attempts."
     _say(_host(name).report())
 
 
 @_app.command("solution")
-@_misuse()
+@misuse()
 def _solution(name: _Round) -> None:
     "Show model solutions, once the round is over."
     _say(_host(name).solution())
 
 
 @_app.command("quiz")
-@_misuse()
+@misuse()
 def _quiz(
     number: _Number = None,
     answer: Annotated[bool, typer.Option("--answer", help="Show a strong answer.")] = False,

@@ -14,9 +14,12 @@ import sysconfig
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from agentscratch._runtime.extras import install_hint
-from agentscratch.course.folder import STATE, Copied, FolderError, copy_course
+import typer
+
+if TYPE_CHECKING:
+    from agentscratch.course.folder import Copied
 
 
 def _listed(names: list[str]) -> str:
@@ -28,7 +31,7 @@ def _listed(names: list[str]) -> str:
     return ", ".join(names)
 
 
-def _report(folder: Path, copied: Copied) -> str:
+def _report(folder: Path, copied: "Copied") -> str:
     lines = [f"Your copy of the course is in {folder}"]
     if copied.added:
         lines.append(f"Added: {_listed(copied.added)}.")
@@ -88,6 +91,8 @@ def _lab_arguments(folder: Path, options: Sequence[str]) -> list[str]:
 # JupyterLab runs in this very process. There is then no child to forward Ctrl-C to, or to leave
 # behind.
 def _run_lab(folder: Path, options: Sequence[str]) -> None:
+    from agentscratch.course.folder import STATE
+
     os.environ.update(_lab_environment(folder / STATE))
     os.chdir(folder)
     from jupyterlab.labapp import LabApp
@@ -100,6 +105,9 @@ def _run_lab(folder: Path, options: Sequence[str]) -> None:
 # within it.
 def learn(folder: Path | None = None, *, launch: bool = True, options: Sequence[str] = ()) -> int:
     "Copy the course to `folder`, run JupyterLab there with `options`, and give the exit code."
+    from agentscratch._runtime.extras import install_hint
+    from agentscratch.course.folder import STATE, FolderError, copy_course
+
     if launch and not all(map(find_spec, ("jupyterlab", "nbdev", "claudette"))):
         print(f"The lessons need the course extra. {install_hint('course')}", file=sys.stderr)
         return 1
@@ -115,3 +123,34 @@ def learn(folder: Path | None = None, *, launch: bool = True, options: Sequence[
         print("To stop it, press Ctrl-C twice.", flush=True)
         _run_lab(folder, options)
     return 0
+
+
+# Whatever follows `--` belongs to JupyterLab. The parser cannot know that the folder was left out,
+# so it hands us the first such option in the folder's place, and we put it back.
+def _learn(
+    context: typer.Context,
+    folder: Annotated[
+        str | None, typer.Argument(metavar="[DIR]", help="The working folder. Default: my-course.")
+    ] = None,
+    copy_only: Annotated[bool, typer.Option("--copy-only", help="Do not start Jupyter.")] = False,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Print the address.")] = False,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, help="JupyterLab's port.")] = None,
+) -> None:
+    """Open your own copy of the course in JupyterLab.
+
+    Files that are already in DIR are never overwritten. Options after -- go to JupyterLab.
+    """
+    options = list(context.args)
+    if folder and folder.startswith("-"):
+        options.insert(0, folder)
+        folder = None
+    if options and not options[0].startswith("-"):
+        context.fail("Give one folder. If its name has spaces, put it in quotes.")
+    options += ["--no-browser"] if no_browser else []
+    options += [] if port is None else [f"--port={port}"]
+    raise typer.Exit(learn(Path(folder) if folder else None, launch=not copy_only, options=options))
+
+
+def register(app: typer.Typer) -> None:
+    "Add `learn` to the command line."
+    app.command("learn", context_settings={"allow_extra_args": True})(_learn)

@@ -2,16 +2,15 @@
 
 This is for clients outside Python, or in another process. Nobody can read its log from there, so it
 keeps none, and it can run for days.
-
-A port that is taken gets a sentence.
 """
 
 import errno
 import sys
 import time
 from contextlib import suppress
+from typing import Annotated
 
-from agentscratch.sim.simulator import Simulator
+import typer
 
 _BANNER = """\
 Messages API simulator at {url}
@@ -21,6 +20,8 @@ Ctrl-C stops it."""
 
 def serve(port: int) -> int:
     "Run the simulator on `port`, or on a free one if that is 0. Returns the exit code."
+    from agentscratch.sim.simulator import Simulator
+
     try:
         simulator = Simulator(port=port, record=False).start()
     except (OSError, OverflowError) as fault:
@@ -33,3 +34,15 @@ def serve(port: int) -> int:
         while True:
             time.sleep(3600)  # unlike a wait on a lock, Ctrl-C can end this on Windows too
     return 0
+
+
+def _sim(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 0,
+) -> None:
+    "Serve the Messages API simulator on this computer."
+    raise typer.Exit(serve(port))
+
+
+def register(app: typer.Typer) -> None:
+    "Add `sim` to the command line."
+    app.command("sim")(_sim)

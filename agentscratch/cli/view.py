@@ -12,6 +12,8 @@ from typing import Annotated, Any
 
 import typer
 
+from agentscratch.cli._requests import Unreadable, read_requests
+
 
 def _is_log(text: str) -> bool:
     try:
@@ -37,7 +39,6 @@ def _log_page(file: Path) -> str:
 
 
 def _page(file: Path) -> str:
-    from agentscratch.cli.lint import _subjects, _text, _Unreadable, _values
     from agentscratch.views.page import history_page
 
     if file.is_file():
@@ -45,8 +46,8 @@ def _page(file: Path) -> str:
             if _is_log(opened.readline()):
                 return _log_page(file)
     try:
-        *earlier, last = _subjects(list(_values(_text(file))))
-    except _Unreadable as reason:
+        *earlier, last = read_requests(file)
+    except Unreadable as reason:
         raise ValueError(f"{file} {reason}") from None
     request: dict[str, Any] = last if isinstance(last, dict) else {"messages": last}
     if not isinstance(request.get("messages"), list):

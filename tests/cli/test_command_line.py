@@ -3,9 +3,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 from typer.testing import CliRunner
 
 import agentscratch
+from agentscratch import cli
 from agentscratch.cli.main import app
 
 
@@ -28,7 +30,14 @@ def test_help_imports_nothing_heavy(tmp_path):
     assert all(name in done.stdout for name in ("learn", "demo", "sim", "lint"))
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"anthropic", "genai_prices", "jupyterlab", "agentscratch.sim"}
+    parts = ("sim", "course", "coder", "grader", "evals", "views", "local")
+    heavy = {"anthropic", "genai_prices", "jupyterlab", *(f"agentscratch.{p}" for p in parts)}
+    assert not imported & heavy
+
+
+def test_each_command_is_the_module_of_its_name():
+    modules = {path.stem for path in Path(cli.__file__).parent.glob("[!_]*.py")}
+    assert set(typer.main.get_command(app).commands) == modules - {"main"}
 
 
 @pytest.mark.parametrize(

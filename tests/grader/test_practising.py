@@ -65,7 +65,7 @@ def test_a_go_from_start_to_reset():
         ("check safe-calc a.py", "Did you mean safe-calculator?"),
         ("check cycle a.py", "Did you mean cycle-detection?"),
         (f"check {NAME} absent.py", "Cannot read absent.py"),
-        (f"check {NAME} .", "Cannot read"),
+        (f"check {NAME} .", "is a folder"),
         (f"check {NAME} a.ipynb", "is a notebook"),
         (f"check {NAME} a.py --case nope", "There are: operators"),
         (f"check {NAME} a.py --debug", "needs the --seed"),

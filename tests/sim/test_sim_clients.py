@@ -188,12 +188,13 @@ def test_the_simulator_imports_no_sdk_and_no_client():
     code = (
         "import sys, agentscratch; before = set(sys.modules)\n"
         "import agentscratch.sim.fixture, agentscratch.cli.lint, agentscratch.cli.sim\n"
+        "import agentscratch.sim.simulator, agentscratch.sim.rules.request\n"
         "print(*set(sys.modules) - before)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"anthropic", "pydantic", "jsonschema"} & set(loaded)
     ours = {name.split(".")[1] for name in loaded if name.startswith("agentscratch.")}
-    assert ours == {"sim", "cli"}
+    assert ours - {"_runtime"} == {"sim", "cli"}
 
 
 def test_the_pytest_plugin_loads_no_server():
