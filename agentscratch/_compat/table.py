@@ -136,5 +136,11 @@ MODULES = {
 
 # Released module:name -> module:name, for a name that was renamed or that went elsewhere.
 NAMES = {
+    "cli.commands.drill:_misuse": "cli._practice:misuse",
+    "cli.demo:demo": "cli.demo:_demo",
+    "cli.lint:_Unreadable": "cli._requests:Unreadable",
+    "cli.lint:_subjects": "cli._requests:_subjects",
+    "cli.lint:_text": "cli._requests:_text",
+    "cli.lint:_values": "cli._requests:_values",
     "coder.sessions:SessionInfo": "coder.sessions.catalog:SessionInfo",
 }

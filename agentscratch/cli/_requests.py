@@ -60,12 +60,8 @@ def _is_message(value: object) -> bool:
     return isinstance(value, dict) and bool(value.keys() & {"role", "content"})
 
 
-def read_requests(path: Path) -> list[Any]:
-    """The requests (dicts) or histories (lists) in a file.
-
-    Messages, however they are laid out, make one history. Anything else should be requests.
-    """
-    values = list(_values(_text(path)))
+def _subjects(values: list[Any]) -> list[Any]:
+    "Messages, however they are laid out, make one history. Anything else should be requests."
     if not values:
         raise Unreadable("is empty.")
     if len(values) == 1 and isinstance(values[0], list):
@@ -76,3 +72,8 @@ def read_requests(path: Path) -> list[Any]:
     if not any(_is_request(each) or isinstance(each, list) for each in subjects):
         raise Unreadable('holds no request or history. Expected "messages", or a list of them.')
     return subjects
+
+
+def read_requests(path: Path) -> list[Any]:
+    "The requests (dicts) or histories (lists) in a file."
+    return _subjects(list(_values(_text(path))))
