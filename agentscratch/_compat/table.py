@@ -142,5 +142,8 @@ NAMES = {
     "cli.lint:_subjects": "cli._requests:_subjects",
     "cli.lint:_text": "cli._requests:_text",
     "cli.lint:_values": "cli._requests:_values",
+    "coder._kit.fields:check_fields": "_runtime.records:check_fields",
+    "coder._kit.logfile:LogFile": "_compat.sessions:LogFile",
+    "coder._kit.logfile:encode": "_runtime.logfile:encode",
     "coder.sessions:SessionInfo": "coder.sessions.catalog:SessionInfo",
 }

@@ -1,10 +1,10 @@
-"""Keep the agent's own data where only its user can read it, in a way that survives a crash.
+"""Write a file so that neither a reader nor a crash ever finds half of it.
 
-`fsync` waits until a file's bytes are on the disk. A file's *name* belongs to its folder, so a new
-file is safe only once the folder has been synced too. Some file systems cannot do that.
+The new bytes go into a temporary file beside the old one, which a rename then replaces in one step.
+`fsync` waits until a file's bytes are on the disk. A file's name belongs to its folder, so a new
+file is safe only once the folder has been synced too.
 """
 
-import fcntl
 import os
 import secrets
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from pathlib import Path
 
 
 def sync_folder(folder: Path) -> None:
+    "Wait until the names in `folder` are on the disk, if its file system can promise that."
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -34,37 +35,61 @@ def private_opener(path: str, flags: int) -> int:
     return os.open(path, flags, 0o600)
 
 
-# A reader must never see half a file, so we write under another name and then rename.
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    "Give the block a free name beside `path`. What it makes there then replaces `path`."
+def _name_beside(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".agentscratch-{secrets.token_hex(8)}.tmp")
     try:
         yield temporary
-        os.replace(temporary, path)
-        sync_folder(path.parent)
     finally:
-        temporary.unlink(missing_ok=True)
+        with suppress(OSError):
+            temporary.unlink()
 
 
-def write_whole(path: Path, data: bytes, mode: int = 0o600) -> None:
-    with replacing(path) as temporary, open(temporary, "xb", opener=private_opener) as file:
-        file.write(data)
-        file.flush()
-        with suppress(OSError):  # there may be no old file, and only root may give one away
-            old = path.lstat()
-            os.fchown(file.fileno(), old.st_uid, old.st_gid)
-        os.fchmod(file.fileno(), mode)
-        os.fsync(file.fileno())
+@contextmanager
+def staged(path: Path, data: bytes, mode: int | None) -> Iterator[Path]:
+    """A temporary file that holds `data`, for the block to rename to `path`. If not, it is removed.
+
+    It has the owner of the file at `path`. With no `mode`, it has that of any new file.
+    """
+    with _name_beside(path) as temporary:
+        with open(temporary, "xb", opener=None if mode is None else private_opener) as file:
+            file.write(data)
+            file.flush()
+            with suppress(OSError):  # there may be no old file, and only root may give one away
+                old, new = path.lstat(), temporary.lstat()
+                if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+            if mode is not None:
+                os.fchmod(file.fileno(), mode)
+            os.fsync(file.fileno())
+        yield temporary
 
 
-# A lock on a file that gets replaced would stay with the old file, so the lock has a file of its
-# own. The kernel releases it when its holder dies. Each `open` counts as a holder, so it also keeps
-# threads apart.
+def write_whole(path: Path, data: bytes, mode: int | None = 0o600) -> None:
+    "Make or replace the file at `path` in one step. By default only its owner can read it."
+    with staged(path, data, mode) as temporary:
+        os.replace(temporary, path)
+    sync_folder(path.parent)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    "Give the block a free name beside `path`. What it makes there, a link say, replaces `path`."
+    with _name_beside(path) as temporary:
+        yield temporary
+        os.replace(temporary, path)
+    sync_folder(path.parent)
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    "Wait until nobody else is changing `path`."
+    """Wait until no other thread or process is changing `path`.
+
+    A lock on a file that gets replaced would stay with the old file, so the lock has a file of its
+    own. The kernel releases it when its holder dies.
+    """
+    from filelock import FileLock
+
     private_folder(path.parent)
-    with open(path.with_name(f"{path.name}.lock"), "ab", opener=private_opener) as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with FileLock(f"{path}.lock", mode=0o600, poll_interval=0.005):
         yield

@@ -15,11 +15,12 @@ from pathlib import Path
 from typing import Any, Literal
 
 from agentscratch import events
+from agentscratch._runtime.records import check_fields
 from agentscratch._runtime.scope import Scope
 from agentscratch._wire.blocks import with_note
 from agentscratch._wire.text import plain, valid_text
 from agentscratch.agent import Plugin, Run
-from agentscratch.coder.fields import check_fields, printable
+from agentscratch.coder.fields import printable
 from agentscratch.coder.shell.process import run_process
 from agentscratch.coder.shell.tool import clean_env
 from agentscratch.stops import Result, Stop

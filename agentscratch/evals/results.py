@@ -1,15 +1,14 @@
 """JSON Lines that say what is being measured, what was started and how it ended."""
 
 import json
-import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter
-
+from agentscratch._runtime.logfile import LogFile, encode
+from agentscratch._runtime.records import check_fields, check_record
 from agentscratch.evals.tasks import EvalError
 
 FORMAT = 1
@@ -38,7 +37,8 @@ class Trial:
         return self.setup, self.task, self.number
 
 
-_TRIAL = TypeAdapter(Trial)
+_KEY = {"setup": str, "task": str, "number": int}
+_KINDS = {"plan": {"trials": int}, "started": _KEY | {"held": float}, "trial": _KEY}
 
 
 # Money is written down before it can be spent. A `started` record holds the most that its trial may
@@ -56,17 +56,20 @@ class Tally:
     lost: float = 0  # held for trials that never reported
 
     def add(self, record: Record) -> None:
+        check_record(record, _KINDS[record["type"]])
         if record["type"] == "plan":
-            self.planned = max([int(record["trials"]), *(key[2] for key in self.trials)])
+            self.planned = max([record["trials"], *(key[2] for key in self.trials)])
             return
-        key = record["setup"], record["task"], int(record["number"])
+        key = record["setup"], record["task"], record["number"]
         if key[0] not in self.design["setups"] or key[1] not in self.design["tasks"]:
             raise KeyError(key)
         if record["type"] == "started":
             self.lost += self.held.get(key, 0)
-            self.held[key] = float(record["held"])
+            self.held[key] = record["held"]
         else:
-            trial = self.trials[key] = _TRIAL.validate_python(record)
+            known = {each.name: record[each.name] for each in fields(Trial) if each.name in record}
+            check_fields(trial := Trial(**known))
+            self.trials[key] = trial
             held = self.held.pop(key, 0)
             self.lost += held if trial.cost is None else 0
             self.spent += trial.cost or 0
@@ -113,32 +116,30 @@ def recording(
     if path is None:
         yield (tally := Tally(design)), tally.add
         return
-    import fcntl
-
     path.parent.mkdir(parents=True, exist_ok=True)
-    with open(path, "a+b") as file:
+    try:
+        file = LogFile(path, "either", 0o666)
+    except BlockingIOError:
+        raise EvalError(f"Another evaluation is writing {path}.") from None
 
-        def write(record: Record) -> None:
-            file.write(json.dumps(record).encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-
-        def add(record: Record) -> None:
-            write(record)
-            tally.add(record)
-
+    def write(record: Record) -> None:
         try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise EvalError(f"Another evaluation is writing {path}.") from None
-        if not file.seek(0, os.SEEK_END):
+            file.append(encode(record), durable=True)
+        except OSError as error:
+            raise EvalError(f"Cannot write {path}: {error.strerror or error}.") from error
+
+    def add(record: Record) -> None:
+        write(record)
+        tally.add(record)
+
+    with closing(file):
+        if not file.size:
             write({"agentscratch_eval": FORMAT} | design)
-        file.seek(0)
-        tally = tally_of(data := file.read(), path)
+        tally = tally_of(data := path.read_bytes(), path)
         if changed := differences(tally.design, design):
             raise EvalError(
                 f"{path} holds a different evaluation. These differ: {', '.join(changed[:5])}"
                 f"{' and more' * (len(changed) > 5)}. Choose another results file."
             )
-        file.truncate(data.rindex(b"\n") + 1)
+        file.keep(data.rindex(b"\n") + 1)
         yield tally, add

@@ -14,6 +14,7 @@ from typing import Any
 
 import platformdirs
 
+from agentscratch._runtime.storage import write_whole
 from agentscratch.grader.submission import DrillError
 
 FORMAT = 1
@@ -29,9 +30,8 @@ def save(name: str, kind: str, **details: Any) -> None:
     try:
         _folder(name).mkdir(parents=True, exist_ok=True)
         number = 1 + sum(1 for _ in _folder(name).glob("*.json"))  # clocks tie, and go back
-        draft = _folder(name) / f"{number:06}-{uuid.uuid4().hex[:12]}.tmp"
-        draft.write_text(json.dumps(event), encoding="utf-8")
-        draft.rename(draft.with_suffix(".json"))
+        path = _folder(name) / f"{number:06}-{uuid.uuid4().hex[:12]}.json"
+        write_whole(path, json.dumps(event).encode(), mode=None)
     except OSError as error:
         print(f"Your progress could not be saved: {error}", file=sys.stderr)
 

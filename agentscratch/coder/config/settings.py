@@ -6,13 +6,13 @@ error never quotes the value, which may be a secret.
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from functools import cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, InstanceOf, TypeAdapter, ValidationError
+from pydantic import Field, InstanceOf
 
+from agentscratch._runtime.records import FieldError, check_fields
 from agentscratch._wire.transport import is_usable_url
 from agentscratch.client import DEFAULT_MODEL, Prices
 from agentscratch.coder.approvals.plugin import MODES
@@ -38,29 +38,18 @@ _IN_WORDS = {
 }
 
 
-@cache
-def _checker(kind: type, name: str) -> TypeAdapter[Any]:
-    return TypeAdapter(kind.__annotations__[name])
-
-
 class Checked:
     "A frozen dataclass whose fields have their declared types, and cannot be changed in place."
 
     def __post_init__(self) -> None:
-        kind: type = type(self)
-        for name, value in list(vars(self).items()):
-            value = dict(value) if isinstance(value, Mapping) else value
-            try:
-                _checker(kind, name).validate_python(value, strict=True)
-            except ValidationError as error:
-                is_list = "Sequence" in str(error) and isinstance(value, str)
-                wanted = 'It must be a list, such as ["a", "b"]' * is_list
-                first = error.errors()[0]
-                said = _IN_WORDS.get(first.get("ctx", {}).get("pattern", ""), first["msg"])
-                raise ConfigError(f"{name}: {wanted or said}.") from None
-            if isinstance(value, list | Mapping):
-                fixed = tuple(value) if isinstance(value, list) else MappingProxyType(value)
-                object.__setattr__(self, name, fixed)
+        try:
+            check_fields(self)
+        except FieldError as error:
+            said = _IN_WORDS.get(error.pattern, error.problem)
+            raise ConfigError(f"{error.name}: {said}.") from None
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                object.__setattr__(self, name, MappingProxyType(value))
 
 
 Count = Annotated[int, Field(gt=0)]

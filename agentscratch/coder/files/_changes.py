@@ -8,7 +8,6 @@ import difflib
 import fcntl
 import os
 import re
-import secrets
 import stat
 import time
 from collections.abc import Callable
@@ -17,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agentscratch._runtime.failures import ToolError, report
+from agentscratch._runtime.storage import staged, write_whole
 from agentscratch.coder.files.textfiles import decode, read_bytes, visible, whole_lines
 from agentscratch.coder.workspace import Workspace
 
@@ -73,34 +73,15 @@ def diff_of(change: Change, name: str) -> str:
     return visible("".join(line if line.endswith("\n") else line + unended for line in lines))
 
 
-# New contents go into a temporary file beside the old one, which a rename then replaces in one
-# step. Whatever is likely to fail, such as a full disk, fails while we are writing the temporary
-# files, before the first rename.
-def _stage(real: Path, data: bytes, mode: int | None, undo: ExitStack) -> Path:
-    "Write `data` beside `real`, with the same owner and mode. `undo` removes what was made."
+def _make_folders(real: Path, undo: ExitStack) -> None:
     for folder in reversed([parent for parent in real.parents if not parent.exists()]):
         folder.mkdir()
-        undo.callback(_remove, folder)
-    old = real.stat() if real.exists() else None
-    mode = stat.S_IMODE(old.st_mode) if old and mode is None else mode
-    temporary = real.with_name(f".agentscratch-{secrets.token_hex(8)}.tmp")
-    undo.callback(_remove, temporary)
-    flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL
-    with open(os.open(temporary, flags, 0o666 if mode is None else 0o600), "wb") as file:
-        file.write(data)
-        file.flush()
-        if old:
-            with suppress(OSError):  # only root may give a file away
-                os.fchown(file.fileno(), old.st_uid, old.st_gid)
-        if mode is not None:
-            os.fchmod(file.fileno(), mode)
-        os.fsync(file.fileno())
-    return temporary
+        undo.callback(_remove_folder, folder)
 
 
-def _remove(path: Path) -> None:
+def _remove_folder(folder: Path) -> None:
     with suppress(OSError):
-        path.rmdir() if path.is_dir() else path.unlink()
+        folder.rmdir()
 
 
 # Two agents may save one file at the same moment. So each locks the file's folder, looks at the
@@ -128,8 +109,7 @@ def _put_back(change: Change, mode: int | None) -> None:
             if change.real.is_file():
                 change.real.unlink()
         elif mode != _mode(change.real) or change.before != change.real.read_bytes():
-            with ExitStack() as tidy:
-                os.replace(_stage(change.real, change.before, mode, tidy), change.real)
+            write_whole(change.real, change.before, mode)
     except OSError as error:
         problem = f"Writing failed, and {change.real} could not be put back: {error.strerror}."
         raise ToolError(f"{problem} Check each file of this change.") from None
@@ -140,10 +120,15 @@ def _mode(real: Path) -> int | None:
 
 
 def _write_all(changes: list[Change], check: Callable[[Change], None]) -> None:
-    with ExitStack() as held, ExitStack() as undo:
-        staged = {
-            c.real: _stage(c.real, c.after, c.mode, undo) for c in changes if c.after is not None
-        }
+    "Whatever is likely to fail, such as a full disk, fails before the first file is replaced."
+    with ExitStack() as held, ExitStack() as undo, ExitStack() as temporaries:
+        ready = {}
+        for change in changes:
+            if change.after is not None:
+                _make_folders(change.real, undo)
+                mode = _mode(change.real) if change.mode is None else change.mode
+                stage = staged(change.real, change.after, mode)
+                ready[change.real] = temporaries.enter_context(stage)
         _lock_folders(changes, held)
         for change in changes:
             check(change)
@@ -152,7 +137,7 @@ def _write_all(changes: list[Change], check: Callable[[Change], None]) -> None:
             if change.after is None:
                 change.real.unlink()
             else:
-                os.replace(staged[change.real], change.real)
+                os.replace(ready[change.real], change.real)
         undo.pop_all()
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal
 from urllib.parse import urlsplit
 
-from agentscratch.coder.fields import check_fields
+from agentscratch._runtime.records import check_fields
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,8 +11,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentscratch.coder.sessions.logfile import LogFile, SessionError, encode, explained
+from agentscratch._runtime.logfile import LogFile, encode
+from agentscratch._runtime.storage import private_folder
+from agentscratch.coder.sessions.logfile import SessionError, explained
 from agentscratch.coder.sessions.replay import Replay, parse, replay
+
+
+def _open(path: Path, *, new: bool) -> LogFile:
+    with explained("open the session log", path):
+        private_folder(path.parent)
+        try:
+            return LogFile(path, "new" if new else "old", 0o600)
+        except BlockingIOError:
+            raise SessionError(f"Session {path.stem} is open in another agent.") from None
 
 
 class Journal:
@@ -25,7 +36,7 @@ class Journal:
 
     def reopen(self, path: Path) -> None:
         "Take up an existing log in place of a new one."
-        self.path, self._file, self._unsure = path, LogFile(path, new=False), True
+        self.path, self._file, self._unsure = path, _open(path, new=False), True
         try:
             if not self.known.lines:
                 raise SessionError(f"{path} is empty.")
@@ -47,8 +58,8 @@ class Journal:
         if self._unsure and self._file and not self._closed:
             self._known = Replay()
             if self._file.size:
-                self._file.size = replay(self.path, self._known)
-                self._file.end_line()
+                with explained("write the session log", self.path):
+                    self._file.keep(replay(self.path, self._known))
             self._unsure = False
         return self._known
 
@@ -61,13 +72,14 @@ class Journal:
         record, known = parse(line), self.known
         file = self._file or self._create()
         self._unsure = True
-        file.append(line, durable=False)
+        with explained("write the session log", self.path):
+            file.append(line, durable=False)
         known.apply(record)
         self._unsure = False
 
     def _create(self) -> LogFile:
         try:
-            self._file = LogFile(self.path, new=True)
+            self._file = _open(self.path, new=True)
         except BaseException:  # an empty file that was left here would be in the next try's way
             self._file = None
             with suppress(OSError):
@@ -79,7 +91,8 @@ class Journal:
     def flush(self) -> None:
         "Wait until everything so far is on the disk."
         if self._file and not self._closed:
-            self._file.append(b"", durable=True)
+            with explained("write the session log", self.path):
+                self._file.append(b"", durable=True)
 
     def close(self) -> None:
         "Release the log. If nothing came of it, as when its only prompt failed, remove it."

@@ -10,6 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from agentscratch._runtime.records import check_record
 from agentscratch._wire.blocks import blocks_of, tidy_messages
 from agentscratch.client import Message, Reply, Usage
 from agentscratch.coder.sessions.logfile import SessionError, explained
@@ -70,21 +71,20 @@ class Log:
 
 # Each record is checked before it changes anything, so that a damaged one is skipped whole. Fields
 # that we do not know are ignored.
-_NUMBER, _NONE = (int, float), type(None)
 _FIELDS: dict[str, dict[str, Any]] = {
     "session": {"workspace": str},
     "message": {"at": int, "message": dict},
-    "reply": {"at": int, "content": list, "stop_reason": str, "usage": dict},
+    "reply": {"at": int, "content": list, "stop_reason": str, "usage": dict[str, int]},
     "started": {"id": str},
-    "result": {"id": str, "content": (str, list), "is_error": bool},
+    "result": {"id": str, "content": str | list, "is_error": bool},
     "end": {},
     "rewrite": {"at": int, "parts": list},
-    "spent": {"usage": dict, "cost": (*_NUMBER, _NONE)},
-    "state": {"key": str, "value": object},
+    "spent": {"usage": dict[str, int], "cost": float | None},
+    "state": {"key": str, "value": Any},
     "name": {"name": str},
     "checkpoint": {"id": int, "label": str, "messages": int},
-    "before": {"path": str, "file": (dict, _NONE), "folders": int},
-    "after": {"path": str, "file": (dict, _NONE)},
+    "before": {"path": str, "file": dict | None, "folders": int},
+    "after": {"path": str, "file": dict | None},
 }
 
 
@@ -93,10 +93,7 @@ def parse(line: bytes) -> Record:
     try:
         record: Record = json.loads(line)
         datetime.fromtimestamp(record["time"])
-        right = [isinstance(record[name], kind) for name, kind in _FIELDS[record["type"]].items()]
-        right += [isinstance(count, int) for count in record.get("usage", {}).values()]
-        if not all(right):
-            raise TypeError("a field has the wrong type")
+        check_record(record, _FIELDS[record["type"]])
         _check_content(record)
     except (
         LookupError,

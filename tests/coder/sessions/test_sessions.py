@@ -19,13 +19,13 @@ from agentscratch import (
     current_run,
     tool,
 )
+from agentscratch._runtime import logfile
 from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import (
     Session,
     SessionError,
     find_session,
     list_sessions,
-    logfile,
     read_log,
 )
 from agentscratch.loop import without_thinking

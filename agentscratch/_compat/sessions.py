@@ -1,0 +1,15 @@
+"""What version 1 of lessons 17 and 17b builds its own session on."""
+
+from pathlib import Path
+
+from agentscratch._runtime import logfile
+from agentscratch._runtime.storage import private_folder
+
+
+class LogFile(logfile.LogFile):
+    def __init__(self, path: Path, *, new: bool) -> None:
+        private_folder(path.parent)
+        super().__init__(path, "new" if new else "old", 0o600)
+
+    def end_line(self) -> None:
+        self.keep(self.size)
