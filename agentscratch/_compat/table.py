@@ -145,5 +145,13 @@ NAMES = {
     "coder._kit.fields:check_fields": "_runtime.records:check_fields",
     "coder._kit.logfile:LogFile": "_compat.sessions:LogFile",
     "coder._kit.logfile:encode": "_runtime.logfile:encode",
+    "coder._kit.patches:as_patch_sees": "coder.files._hunks:as_patch_sees",
+    "coder._kit.patches:mode_after": "coder.files._hunks:mode_after",
+    "coder._kit.patches:splice": "coder.files._hunks:splice",
+    "coder._kit.placeholders:held": "coder.placeholders:reserved",
+    "coder._kit.sandbox:in_scratch": "coder.shell:in_scratch",
+    "coder._kit.textfiles:in_style_of": "coder.files._edits:in_style_of",
+    "coder._kit.textfiles:nearest": "coder.files._edits:nearest",
+    "coder._kit.textfiles:pattern_for": "coder.files._edits:pattern_for",
     "coder.sessions:SessionInfo": "coder.sessions.catalog:SessionInfo",
 }

@@ -35,7 +35,7 @@ def is_top(folder: Path) -> bool:
 # Removing a folder takes away its mount in every sandbox, even another process's. So each user
 # holds a shared lock on it, and only one who can get the lock alone, being the last, removes it.
 @contextmanager
-def held(path: Path) -> Iterator[Path]:
+def reserved(path: Path) -> Iterator[Path]:
     "`path` if it exists, or else an empty folder at the first part of it that is missing."
     import fcntl  # here, since `is_top` is of use on Windows too
 

@@ -1,16 +1,6 @@
 """The folder that an agent works in: where a path really leads, and what has been read.
 
-Lesson 10 shows why each part is needed. The class lives here because the file tools, the search
-tools, the shell and the approval rules all share it.
-
-We know a secret file by its name. That catches the usual ones, and misses a password pasted into
-`notes.txt`. A template such as `.env.example` is meant to be read, and so is the source code of a
-module called `secrets`.
-
-Each agent has its own record, since a file that a sub-agent read is in the sub-agent's conversation
-and not in its parent's. The record holds a hash of the bytes: a file's time can stay the same when
-its contents change, and change when they don't. It also holds which lines were shown, since a long
-file is read a page at a time.
+The file tools, the search tools, the shell and the approval rules all share one `Workspace`.
 """
 
 import hashlib
@@ -25,6 +15,9 @@ from weakref import WeakKeyDictionary
 from agentscratch._runtime.failures import ToolError
 from agentscratch._runtime.scope import current_scope
 
+# We know a secret file by its name. That catches the usual ones, and misses a password pasted into
+# `notes.txt`. A template such as `.env.example` is meant to be read, and so is the source code of a
+# module called `secrets`.
 _SECRET = re.compile(
     r"""(^|/)(
         \.env([._-][^/]*|~)? | \.envrc | [^/]+\.env | \.dev\.vars
@@ -51,7 +44,13 @@ class _Reading:
 
 
 class Readings:
-    "What each agent last saw in each file."
+    """What each agent last saw in each file.
+
+    Each agent has its own record, since a file that a sub-agent read is in the sub-agent's
+    conversation and not in its parent's. The record holds a hash of the bytes: a file's time can
+    stay the same when its contents change, and change when they don't. It also holds which lines
+    were shown, since a long file is read a page at a time.
+    """
 
     def __init__(self) -> None:
         self._by_agent: WeakKeyDictionary[object, dict[Path, _Reading]] = WeakKeyDictionary()
@@ -91,7 +90,7 @@ class Readings:
         self._by_agent = WeakKeyDictionary()
 
 
-# Every question about a path is asked of its **real path**, with each link and `..` followed.
+# Every question about a path is asked of its real path, with each link and `..` followed.
 # `realpath` gives up part of the way when links form a loop, so we check that its answer is final.
 class Workspace:
     "A folder to work in. If `confined`, the tools refuse every path outside it."

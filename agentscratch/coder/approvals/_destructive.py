@@ -2,11 +2,6 @@
 
 This list catches a model's mistakes. It cannot catch a determined attacker, who would write the
 same thing in Python, so nothing is trusted for being absent from it.
-
-Each rule is a program, a pattern to look for in its arguments, and what to tell the model. The
-arguments are joined with a space before and after each, so ` -f ` matches a whole word.
-
-git's own options come before the action, so we step over them.
 """
 
 import re
@@ -17,6 +12,8 @@ from agentscratch.coder.approvals.bash import SHELLS, all_commands
 _DISK = r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper/)"
 _RECURSIVE = r" (-[a-zA-Z]*[rR][a-zA-Z]*|--r[a-z]*) "
 _FORCE = r" (-[a-zA-Z]*f[a-zA-Z]*|--force) "
+# Each rule is a program, a pattern to look for in its arguments, and what to tell the model. The
+# arguments are joined with a space before and after each, so ` -f ` matches a whole word.
 _RULES = [
     ("rm", _RECURSIVE, "deletes whole folders"),
     ("find", r"^(?!.* -i?(name|path|regex) ).* (-delete|-exec(dir)? rm) ", "deletes all it finds"),
@@ -54,7 +51,7 @@ def action_of(argv: list[str]) -> tuple[str, list[str]]:
     program, *rest = argv
     if program != "git":
         return program, rest
-    while rest and rest[0].startswith("-"):
+    while rest and rest[0].startswith("-"):  # git's own options come before the action
         rest = rest[2 if rest[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :]
     return " ".join(["git", *rest[:1]]), rest[1:]
 

@@ -1,15 +1,7 @@
 """Commands that only read, and read only the workspace's ordinary files.
 
-This is `looks_safe` from the approvals lesson, finished. A wrong "no" costs the user a question,
-and a wrong "yes" may cost a file or a key, so every doubt is a "no".
-
-We list the options that each program may have, as a regular expression. A list of forbidden ones
-would miss `sort --compress-program`, or whatever the next version adds. Left out on purpose is
-whatever writes, runs a program, follows links or reads a list of files from a file.
-
-Any word may be the name of a file, so each is followed to where it leads. `Workspace.resolve` is
-not enough here: a link such as `/proc/self/cwd` leads to one place for us and another for the
-command. We follow only links that are themselves in the workspace.
+A wrong "no" costs the user a question, and a wrong "yes" may cost a file or a key, so every doubt
+is a "no".
 """
 
 import glob
@@ -23,6 +15,9 @@ from agentscratch.coder.placeholders import is_top
 from agentscratch.coder.repository import secret_shown
 from agentscratch.coder.workspace import Workspace
 
+# We list the options that each program may have, as a regular expression. A list of forbidden ones
+# would miss `sort --compress-program`, or whatever the next version adds. Left out on purpose is
+# whatever writes, runs a program, follows links or reads a list of files from a file.
 _SEARCH = r"-[ABCm]\d+|--(count|ignore-case|line-number|files-with-matches|fixed-strings)"
 OPTIONS = {
     "cat": r"-[AbEnsTv]+",
@@ -66,8 +61,12 @@ GIT_OPTIONS = {
 }
 
 
-def readable(word: str, cwd: Path, workspace: Workspace) -> bool:
-    "Does `word`, as a path, stay in the workspace and away from its secrets?"
+def may_read(word: str, cwd: Path, workspace: Workspace) -> bool:
+    """Does `word`, as a path, stay in the workspace and away from its secrets?
+
+    `Workspace.resolve` is not enough here: a link such as `/proc/self/cwd` leads to one place for
+    us and another for the command. We follow only links that are themselves in the workspace.
+    """
     here, parts = cwd, list(Path(word).parts)
     for _ in range(500):  # a loop of links ends here
         if not parts:
@@ -88,7 +87,7 @@ def expanded(word: Word, cwd: Path, workspace: Workspace) -> list[str]:
     if word.pattern is None:
         return [word.text]
     dotted = any(part.startswith(".") and "*" in part for part in word.text.split("/"))
-    if dotted or not readable(word.text, cwd, workspace):  # in some shells `.*` matches `..`
+    if dotted or not may_read(word.text, cwd, workspace):  # in some shells `.*` matches `..`
         raise NotPlain(word.text)
     matches = list(islice(glob.iglob(word.pattern, root_dir=cwd), 2000))
     if len(matches) == 2000:
@@ -136,7 +135,7 @@ def git_is_safe(arguments: list[str], cwd: Path, workspace: Workspace) -> bool:
     if action == "grep":  # its pattern is no path
         in_history = [word.rpartition(":")[2] for word in rest if ":" in word]
     own = top is None or workspace.root.is_relative_to(top)
-    allowed = own and all(readable(path, cwd, workspace) for path in in_history)
+    allowed = own and all(may_read(path, cwd, workspace) for path in in_history)
     return allowed and not secret_shown(action, rest, cwd, workspace)
 
 
@@ -156,7 +155,7 @@ def argv_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
         paths = []
     elif program == "cut":
         paths = [word for word in arguments if word != "/"]  # a delimiter: it cannot read a folder
-    if not all(readable(word, cwd, workspace) for word in paths):
+    if not all(may_read(word, cwd, workspace) for word in paths):
         return False
     if program == "git":
         return git_is_safe(arguments, cwd, workspace)
@@ -179,7 +178,7 @@ def is_safe(command: str, cwd: Path, workspace: Workspace) -> bool:
         commands = plain_commands(command) if len(command) < 10_000 else []
         for index, each in enumerate(commands):
             argv = [text for word in each.words for text in expanded(word, cwd, workspace)]
-            if each.words[0].pattern or not readable(".", cwd, workspace):
+            if each.words[0].pattern or not may_read(".", cwd, workspace):
                 return False
             if argv[0] == "cd" and index == 0 and len(argv) == 2 and not each.piped:
                 if not can_enter(argv[1], cwd, workspace):
@@ -195,4 +194,4 @@ def is_safe(command: str, cwd: Path, workspace: Workspace) -> bool:
 def can_enter(word: str, cwd: Path, workspace: Workspace) -> bool:
     simple = not word.startswith("-") and ".." not in word  # bash reads `link/..` in its own way
     opens = os.path.isdir(cwd / word) and os.access(cwd / word, os.X_OK)
-    return simple and opens and readable(word, cwd, workspace)
+    return simple and opens and may_read(word, cwd, workspace)

@@ -1,7 +1,7 @@
 """Two readings of one parse tree: a strict one for trusting, and a loose one for warning.
 
-The approvals lesson asks two questions of a command. "Is all of it harmless?" needs a reader that
-gives up at the first doubt. "Is any of it alarming?" needs one that never gives up.
+Approvals ask two questions of a command. "Is all of it harmless?" needs a reader that gives up
+at the first doubt. "Is any of it alarming?" needs one that never gives up.
 """
 
 import glob
@@ -41,7 +41,7 @@ def walk(root: "Node", only_inside: frozenset[str] | None = None) -> Iterator["N
             pending += reversed(node.children)
 
 
-# A **plain** word is one whose value we can tell without running anything: no variable,
+# A plain word is one whose value we can tell without running anything: no variable,
 # substitution, brace or `~`. The one wildcard allowed is `*`, which Python expands as bash does.
 _PIECE = re.compile(
     r"""(?P<bare>[\w@%+=:,./^*~-])
@@ -126,8 +126,8 @@ def plain_commands(command: str) -> list[Command]:
     return [*found, Command(words, piped)] if words else found
 
 
-# This one finds every command, however deeply nested, and removes what quoting it can. It also
-# looks through programs that only run another, such as `sudo`, `xargs` and `bash -c`.
+# The loose reading finds every command, however deeply nested, and removes what quoting it can. It
+# also looks through programs that only run another, such as `sudo`, `xargs` and `bash -c`.
 SHELLS = ("sh", "bash", "zsh", "dash", "ksh")
 _WRAPPERS = {  # and their options that take a value
     **dict.fromkeys(("command", "builtin", "exec", "nohup", "time", "setsid", "busybox"), ""),
@@ -154,8 +154,8 @@ def unwrapped(argv: list[str]) -> list[str]:
     return [argv[0].rpartition("/")[2], *argv[1:]] if argv else []
 
 
-# tree-sitter has two habits to undo. It stumbles on some lines that start a here-document, such as
-# `python - <<'EOF' 2>&1 | tail`, so we try again without the document, if that is only text.
+# tree-sitter stumbles on some lines that start a here-document, such as `python - <<'EOF' 2>&1 |
+# tail`, so we try again without the document, if that is only text.
 _DOCUMENT = re.compile(
     r"""(?<!<)<<-?[ ]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)(?P<rest>[^\n]*)
         (?P<body>.*?)\n\t*(?P=end)$""",
@@ -173,8 +173,8 @@ def loose_parse(command: str) -> "Node":
     return root if again.has_error else again
 
 
-# And in `rm 2>/dev/null -rf src`, it gives the last two words to the redirection, where bash gives
-# them to the command before it.
+# In `rm 2>/dev/null -rf src`, tree-sitter gives the last two words to the redirection, where bash
+# gives them to the command before it.
 def _split(redirect: "Node") -> tuple[list["Node"], list["Node"]]:
     "A redirection's target, and the words that only follow it."
     words = redirect.children_by_field_name("destination")

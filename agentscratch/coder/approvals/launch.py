@@ -1,4 +1,4 @@
-"""Let a shell call go ahead, with the right words in front of it.
+"""Let an allowed call go ahead: in a sandbox, in a bare environment, or only as it was shown.
 
 The shell tool puts whatever is in `LAUNCHER` before its command. The model cannot reach that
 variable, so no argument of its choosing turns the sandbox off.
@@ -10,8 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentscratch import ToolCall, ToolError, ToolResult
+from agentscratch._runtime.text import printable
 from agentscratch._wire.blocks import with_note
-from agentscratch.coder.approvals.risks import guarded_paths, visible
+from agentscratch.coder.approvals._sensitive import guarded_paths
 from agentscratch.coder.repository import bare_environment
 from agentscratch.coder.shell.sandbox import read_only_sandbox, sandbox, why_no_sandbox
 from agentscratch.coder.shell.tool import LAUNCHER
@@ -21,6 +22,7 @@ Proceed = Callable[[ToolCall], ToolResult]
 
 
 def launched(words: tuple[str, ...], call: ToolCall, proceed: Proceed) -> ToolResult:
+    "The result of `call`, with `words` in front of any command that the shell tool starts."
     token = LAUNCHER.set(words)
     try:
         return proceed(call)
@@ -28,10 +30,10 @@ def launched(words: tuple[str, ...], call: ToolCall, proceed: Proceed) -> ToolRe
         LAUNCHER.reset(token)
 
 
-# A safe command gets a bare environment, and a read-only sandbox too where there is one.
 def run_safely(call: ToolCall, proceed: Proceed, workspace: Workspace) -> ToolResult:
-    box = () if why_no_sandbox(workspace) else read_only_sandbox(workspace)
-    return launched((*bare_environment(workspace), *box), call, proceed)
+    "Give a safe command a bare environment, and a read-only sandbox too where there is one."
+    isolation = () if why_no_sandbox(workspace) else read_only_sandbox(workspace)
+    return launched((*bare_environment(workspace), *isolation), call, proceed)
 
 
 # When a sandboxed command fails, the model is told where it ran. Otherwise it would take "no such
@@ -60,7 +62,7 @@ def run_sandboxed(
 def last_lines(result: ToolResult) -> str:
     "The end of a command's output, to show in a question."
     lines = str(result.content).removesuffix(IN_SANDBOX).strip().splitlines()
-    return visible("\n".join(line[:200] for line in lines[-8:]))
+    return printable("\n".join(line[:200] for line in lines[-8:]), keep="\n\t")
 
 
 # A question can stay open for minutes, and the user may save a file meanwhile. Their yes was to the

@@ -1,6 +1,6 @@
 """Read, write, edit and patch files inside a workspace."""
 
-from agentscratch.coder.files.tools import file_tools
+from agentscratch.coder.files.tools import file_tools, paths_of, preview
 from agentscratch.coder.workspace import Workspace
 
-__all__ = ["Workspace", "file_tools"]
+__all__ = ["Workspace", "file_tools", "paths_of", "preview"]

@@ -1,13 +1,11 @@
-"""Show a set of changes to files as a diff, and make all of them or none.
+"""Make all of a set of changes to files, or none.
 
-Each writing tool of lesson 10 works out its changes in memory, and hands them to `save`. Nothing
-else in those tools touches the disk.
+Each writing tool works out its changes in memory, and hands them to `save`. Nothing else in those
+tools writes to the disk.
 """
 
-import difflib
 import fcntl
 import os
-import re
 import stat
 import time
 from collections.abc import Callable
@@ -17,8 +15,11 @@ from pathlib import Path
 
 from agentscratch._runtime.failures import ToolError, report
 from agentscratch._runtime.storage import staged, write_whole
-from agentscratch.coder.files.textfiles import decode, read_bytes, visible, whole_lines
+from agentscratch.coder.files._diffs import diff_of
+from agentscratch.coder.files.textfiles import label, read_bytes
 from agentscratch.coder.workspace import Workspace
+
+DIFF_CHARS = 12_000
 
 
 @dataclass(frozen=True)
@@ -29,48 +30,6 @@ class Change:
     before: bytes | None
     after: bytes | None
     mode: int | None = None  # new permissions, if they are to change
-
-
-# `difflib` can take quadratic time. So it is given only the part between the first and last lines
-# that differ, and a huge rewrite is shown as one block out and one block in.
-def _common(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((i for i, (a, b) in pairs if a != b), min(len(old), len(new)))
-
-
-def _hunks(old: list[str], new: list[str]) -> list[str]:
-    head = _common(old, new)
-    start, tail = max(0, head - 3), max(0, _common(old[head:][::-1], new[head:][::-1]) - 3)
-    old, new = old[start : len(old) - tail], new[start : len(new) - tail]
-    if new and len(set(old) ^ set(new)) * len(old) > 20_000_000:
-        header = f"@@ -{start + 1},{len(old)} +{start + 1},{len(new)} @@\n"
-        return [header, *("-" + line for line in old), *("+" + line for line in new)]
-
-    def moved(header: str) -> str:
-        return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start), header)
-
-    lines = list(difflib.unified_diff(old, new))[2:]
-    return [moved(line) if line.startswith("@@") else line for line in lines]
-
-
-def _lines(data: bytes | None) -> list[str]:
-    try:
-        return whole_lines(decode(data or b"").content)
-    except ToolError:  # a patch may move a binary file, or change its mode
-        return ["(binary)\n"]
-
-
-def diff_of(change: Change, name: str) -> str:
-    "The change as a unified diff."
-    old, new = map(_lines, (change.before, change.after))
-    name = name if name.isprintable() else ascii(name)
-    a, b = (name, name) if name.startswith("/") else (f"a/{name}", f"b/{name}")
-    lines = [] if change.mode is None else [f"new mode 100{change.mode:03o}\n"]
-    lines.append(f"--- {'/dev/null' if change.before is None else a}\n")
-    lines.append(f"+++ {'/dev/null' if change.after is None else b}\n")
-    lines += _hunks(old, new)
-    unended = "\n\\ No newline at end of file\n"
-    return visible("".join(line if line.endswith("\n") else line + unended for line in lines))
 
 
 def _make_folders(real: Path, undo: ExitStack) -> None:
@@ -169,18 +128,15 @@ def _commit(workspace: Workspace, changes: list[Change]) -> None:
         raise ToolError(f"Writing failed: {error.strerror}. No file was changed.") from None
 
 
-# An agent knows what it has just written, so it need not read the file again. But editing one line
-# of a file that it never read, or read only part of, does not count as having seen the rest.
-DIFF_CHARS = 12_000
-
-
 def _summary(change: Change, name: str, diff: str) -> str:
     verb = "Created" if change.before is None else "Deleted" if change.after is None else "Updated"
     body = diff.partition("\n@@")[2]
     added, removed = body.count("\n+"), body.count("\n-")
-    return f"{verb} {name if name.isprintable() else ascii(name)} (+{added} -{removed})."
+    return f"{verb} {label(name)} (+{added} -{removed})."
 
 
+# An agent knows what it has just written, so it need not read the file again. But editing one line
+# of a file that it never read, or read only part of, does not count as having seen the rest.
 def _afterwards(workspace: Workspace, change: Change) -> str:
     known = change.before is None or workspace.readings.is_current(change.real, change.before)
     if known and change.after is not None:
@@ -202,7 +158,7 @@ def save(workspace: Workspace, changes: list[Change]) -> str:
     names = [workspace.name(change.real) for change in changes]
     for change, name in zip(changes, names, strict=True):
         _check(change, name)
-    diffs = list(map(diff_of, changes, names))
+    diffs = [diff_of(n, c.before, c.after, c.mode) for c, n in zip(changes, names, strict=True)]
     diff = "".join(diffs)
     if workspace.dry_run:
         return diff

@@ -1,19 +1,15 @@
-"""Read a unified diff, whether git wrote it or a model did, and splice its hunks into a text.
+"""Read a unified diff, whether git wrote it or a model did.
 
-Lesson 10 explains the format, and decides where a hunk belongs. This notebook has the small print.
 We forgive the slips that leave no doubt, such as a miscounted header, and refuse the rest.
 """
 
-import codecs
 import os
 import re
-import stat
 from collections import deque
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import Text, ending_at, visible, whole_lines
+from agentscratch.coder.files.textfiles import visible, whole_lines
 
 
 @dataclass
@@ -174,60 +170,3 @@ def parse_patch(patch: str) -> list[FilePatch]:
     if not files:
         raise ToolError(f"The patch names no files. {FORMAT}")
     return files
-
-
-# Unchanged lines are copied from the file, never from the patch. New lines end as their neighbours
-# do, unless the hunk has carriage returns of its own, which shows that its author could see them.
-def _patched(hunk: Hunk, old: list[str], ending: str) -> list[str]:
-    exact = any(line.endswith("\r\n") for line in hunk.lines)
-    found, new = iter(old), []
-    for line in hunk.lines:
-        if line[0] == "+":
-            new.append(line[1:] if exact else line[1:].replace("\n", ending))
-            continue
-        own = next(found)
-        ending = ending_at(own, 0) if own.endswith("\n") else ending
-        if line[0] == " ":
-            new.append(own)
-    return new
-
-
-def splice(content: str, placed: list[tuple[int, Hunk]], name: str) -> str:
-    "`content` with each hunk applied, after the given number of lines."
-    old, new, done = whole_lines(content), list[str](), 0
-    for start, hunk in sorted(placed, key=lambda pair: pair[0]):
-        if start < done:
-            raise ToolError(f"Two hunks for {name} overlap at line {start + 1}. Merge them.")
-        end, ending = (
-            start + len(hunk.old),
-            ending_at("".join(old[max(0, start - 1) : start + 1]), 0),
-        )
-        new += old[done:start] + _patched(hunk, old[start:end], ending)
-        done = end
-    new += old[done:]
-    last = ending_at(content, len(content))
-    result = "".join([x if x.endswith("\n") else x + last for x in new[:-1]] + new[-1:])
-    told = any(not line.endswith("\n") for _, hunk in placed for line in hunk.lines)
-    if content and not content.endswith("\n") and not told:  # it had no final newline: add none
-        return re.sub(r"\r?\n\Z", "", result)
-    return result
-
-
-# Two last details. git shows a UTF-8 BOM as part of the first line, where `read_file` hides it. And
-# of a file's permissions, git records only whether it is executable.
-def as_patch_sees(text: Text, file: FilePatch) -> Text:
-    "`text`, with its BOM moved into the content if the patch quotes it."
-    quoted = any(hunk.old[0].startswith("\ufeff") for hunk in file.hunks if hunk.old)
-    if quoted and text.bom == codecs.BOM_UTF8:
-        return replace(text, content="\ufeff" + text.content, bom=b"")
-    return text
-
-
-def mode_after(file: FilePatch, source: Path, so_far: int | None) -> int | None:
-    "The permissions to set on the patched file, or `None` to leave them be."
-    if file.executable is None and not (file.source and file.target != file.source):
-        return so_far
-    mode = so_far or (stat.S_IMODE(source.stat().st_mode) if source.exists() else 0o644)
-    if file.executable is None:
-        return mode
-    return mode | (mode & 0o444) >> 2 if file.executable else mode & ~0o111

@@ -1,14 +1,9 @@
 """Turn a file's bytes into text and back again, without changing any of them.
 
-Lesson 10 shows what goes wrong with `read_text` and `write_text`. This is what it uses in their
-place.
-
-Opening a named pipe waits for a writer, and `/dev/zero` has no end. So we ask what a thing is
-before we open it, and we bound the read, since a file can grow after we have asked.
+`read_text` and `write_text` would change line endings, and fail on a byte that is not UTF-8.
 """
 
 import codecs
-import difflib
 import os
 import re
 import stat
@@ -21,7 +16,11 @@ MAX_BYTES = 64_000_000
 
 
 def read_bytes(real: Path, name: str) -> bytes | None:
-    "The contents of an ordinary file, or `None` if nothing is there. `name` is for errors."
+    """The contents of an ordinary file, or `None` if nothing is there. `name` is for errors.
+
+    Opening a named pipe waits for a writer, and `/dev/zero` has no end. So we ask what a thing is
+    before we open it, and we bound the read, since a file can grow after we have asked.
+    """
     try:
         status = os.stat(real)
         if stat.S_ISDIR(status.st_mode):
@@ -71,7 +70,7 @@ class Text:
             ) from None
 
 
-_STAND_IN = re.compile("[\ud800-\udfff]")
+STAND_IN = re.compile("[\ud800-\udfff]")
 
 
 def _guess(data: bytes) -> tuple[str, str, bytes]:
@@ -116,14 +115,14 @@ def is_binary(path: str | Path) -> bool:
     return b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
-# `str.splitlines` also breaks at form feeds and a few other characters, so its line numbers would
-# differ from those of an editor, git or a traceback.
 def visible(content: str) -> str:
     "`content` as a model sees it: LF endings, and U+FFFD for each byte that has no meaning."
     content = content.replace("\r\n", "\n")
-    return content if content.isascii() else _STAND_IN.sub("\ufffd", content)
+    return content if content.isascii() else STAND_IN.sub("\ufffd", content)
 
 
+# `str.splitlines` also breaks at form feeds and a few other characters, so its line numbers would
+# differ from those of an editor, git or a traceback.
 def lines_of(content: str) -> list[str]:
     "The lines as a model sees them, without their endings."
     return visible(content).removesuffix("\n").split("\n") if content else []
@@ -141,49 +140,6 @@ def ending_at(content: str, position: int) -> str:
     return "\r\n" if end > 0 and content[end - 1] == "\r" else "\n"
 
 
-# The model quotes what it saw, so we search for its words with a pattern that allows for what it
-# could not see.
-def pattern_for(quoted: str) -> str:
-    "A regular expression for any text that looks like `quoted` to a model."
-    pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, visible(quoted).split("\n")))
-    return pattern.replace("\ufffd", "[\ufffd\ud800-\udfff]")
-
-
-# Its replacement has LF endings too. Each line that it kept gets its old bytes back, and each new
-# line ends as its neighbour does.
-def in_style_of(old: str, new: str, ending: str) -> str:
-    "`new`, to take the place of `old`. `ending` is used if `old` has no line endings to copy."
-    new = new.replace("\r\n", "\n")
-    if old.count("\r\n") in (0, old.count("\n")) and not _STAND_IN.search(old):
-        return new.replace("\n", ending_at(old, 0) if "\n" in old else ending)
-    olds, news = whole_lines(old), whole_lines(new)
-    matcher = difflib.SequenceMatcher(None, [visible(line) for line in olds], news)
-    for kind, i, i_end, j, j_end in matcher.get_opcodes():
-        for step in range(j_end - j):
-            near = olds[max(0, min(i + step, i_end - 1))]
-            ending = ending_at(near, 0) if "\n" in near else ending
-            news[j + step] = near if kind == "equal" else _like(near, news[j + step], ending)
-    return "".join(news)
-
-
-def _like(old: str, new: str, ending: str) -> str:
-    unknown = re.findall("[\ufffd\ud800-\udfff]", old)
-    if len(unknown) == new.count("\ufffd"):  # copied across, so they are the same bytes
-        new = re.sub("\ufffd", lambda _: str(unknown.pop(0)), new)
-    return new.replace("\n", ending)
-
-
-# When a quotation is not in the file, the likeliest cause is a slip in spacing or one stale word.
-# We look for the line most like its longest line, and show the file from there.
-def nearest(content: str, quoted: str) -> str:
-    "A sentence that shows the part of `content` most like `quoted`, if any is like it."
-    lines, wanted = lines_of(content), [line.strip()[:200] for line in lines_of(quoted)] or [""]
-    if all(re.match(r"\d+(\t|$)", line) for line in wanted):
-        return " Leave out the line numbers that read_file adds."
-    anchor, stripped = max(wanted, key=len), [line.strip()[:200] for line in lines]
-    alike = [anchor] if anchor in stripped else difflib.get_close_matches(anchor, stripped[:20_000])
-    if not alike:
-        return ""
-    start = max(0, stripped.index(alike[0]) - wanted.index(anchor))
-    shown = enumerate(lines[start : start + min(len(wanted), 20)], start + 1)
-    return " The nearest lines are:\n" + "\n".join(f"{n}\t{line[:500]}" for n, line in shown)
+def label(name: str) -> str:
+    "A file's name as a model sees it: on one line, and in quotes if it needs escapes."
+    return name if name.isprintable() else ascii(name)

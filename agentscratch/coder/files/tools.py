@@ -1,21 +1,21 @@
-"""Let an agent read and change your code, without ever losing a byte of it."""
+"""The four file tools, and what approvals need to know about a call to one.
+
+The docstrings of the tools are their descriptions, which the model reads.
+"""
 
 import copy
-import re
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files import _patches as patches
-from agentscratch.coder.files import textfiles
 from agentscratch.coder.files._changes import Change, save
+from agentscratch.coder.files._edits import in_style_of, replaced
+from agentscratch.coder.files._hunks import mode_after, patched
+from agentscratch.coder.files._patches import parse_patch
 from agentscratch.coder.files.textfiles import decode, lines_of, read_bytes
 from agentscratch.coder.workspace import Workspace
 from agentscratch.tools import Tool, ToolCall, tool
-
-_all_ = ["Workspace"]  # tells nbdev to offer it from this module too
-
 
 PAGE_BYTES, LINE_CHARS = 75_000, 2_000
 
@@ -64,28 +64,6 @@ def read_file(workspace: Workspace, path: str, offset: int = 1, limit: int = 200
     return (shown or "[The file is empty.]") + guess
 
 
-def replaced(content: str, old: str, new: str, everywhere: bool = False, hint: bool = True) -> str:
-    "`content` with `old` replaced by `new`, and every other character as it was."
-    pattern = textfiles.pattern_for(old)
-    starts = [match.start() for match in re.finditer(f"(?={pattern})", content)]
-    if not starts:
-        advice = "Copy it exactly, with its indentation."
-        near = textfiles.nearest(content, old) if hint else ""
-        raise ToolError(f"old_string was not found. {advice}{near}")
-    if len(starts) > 1 and not everywhere:
-        lines = ", ".join(str(content.count("\n", 0, start) + 1) for start in starts[:10])
-        raise ToolError(
-            f"old_string occurs {len(starts)} times (lines {lines}{', ...' * (len(starts) > 10)}). "
-            "Quote more of the text around the one you mean, or set replace_all."
-        )
-
-    def styled(match: re.Match[str]) -> str:
-        ending = textfiles.ending_at(content, match.end()) if "\n" in new else "\n"
-        return textfiles.in_style_of(match[0], new, ending)
-
-    return re.sub(pattern, styled, content)
-
-
 def load(workspace: Workspace, path: str, *, must_have_read: bool = False) -> bytes | None:
     "The bytes of a file that is about to be changed, or `None` if it is new."
     if path.endswith("/"):
@@ -114,7 +92,7 @@ def write_file(workspace: Workspace, path: str, content: str) -> str:
     before = load(workspace, path, must_have_read=True)
     text = decode(before or b"", path)
     if "\r\n" not in content:
-        content = textfiles.in_style_of(text.content, content, "\n")
+        content = in_style_of(text.content, content, "\n")
     return save(workspace, [Change(workspace.locate(path), before, text.encode(content))])
 
 
@@ -142,38 +120,8 @@ def edit(
 
 
 def may_quote(workspace: Workspace, real: Path) -> bool:
+    "May an error show lines of this file? Not if reading it would have needed approval."
     return workspace.contains(real) and not workspace.is_secret(real)
-
-
-def place(hunk: patches.Hunk, lines: list[str], name: str, hint: bool = True) -> int:
-    "How many lines of the file come before `hunk`."
-    old = hunk.old
-    fits = [i for i in range(len(lines) - len(old) + 1) if lines[i : i + len(old)] == old]
-    if hunk.start is not None and hunk.start in fits:
-        return hunk.start
-    if len(fits) == 1:
-        return fits[0]
-    problem = f"No file was changed. A hunk for {name}, starting {hunk.lines[:1]!r:.100},"
-    if fits:
-        raise ToolError(f"{problem} fits in {len(fits)} places. Give it more unchanged lines.")
-    near = textfiles.nearest("\n".join(lines), "\n".join(old)) if hint else ""
-    raise ToolError(f"{problem} does not match the file. Copy its lines exactly.{near}")
-
-
-def patched(file: patches.FilePatch, before: bytes | None, hint: bool) -> bytes | None:
-    "The bytes of one file after its hunks, or `None` if it is deleted."
-    name = file.source or file.target or ""
-    if file.source and before is None:
-        raise ToolError(f"No file was changed. {name} does not exist. To create it, use /dev/null.")
-    if file.target and not file.hunks:  # a rename, a change of mode, or a new empty file
-        return before or b""
-    text = patches.as_patch_sees(decode(before or b"", name), file)
-    lines = lines_of(text.content)
-    placed = [(place(hunk, lines, name, hint), hunk) for hunk in file.hunks]
-    after = patches.splice(text.content, placed, name)
-    if after and not file.target:
-        raise ToolError(f"No file was changed. To delete {name}, remove every one of its lines.")
-    return text.encode(after) if file.target else None
 
 
 def apply_patch(workspace: Workspace, patch: str) -> str:
@@ -191,7 +139,7 @@ def apply_patch(workspace: Workspace, patch: str) -> str:
             plan[real] = Change(real, before, before)
         return plan[real]
 
-    for file in patches.parse_patch(patch):
+    for file in parse_patch(patch):
         old = planned(file.source or file.target or "")
         after = patched(file, old.after, may_quote(workspace, old.real))
         if file.source:
@@ -202,7 +150,7 @@ def apply_patch(workspace: Workspace, patch: str) -> str:
             new = planned(file.target)
             if new.after is not None:
                 raise ToolError(f"No file was changed. {file.target} already exists.")
-            mode = patches.mode_after(file, old.real, old.mode)
+            mode = mode_after(file, old.real, old.mode)
             plan[new.real] = Change(new.real, new.before, after, mode)
     return save(workspace, list(plan.values()))
 
@@ -230,7 +178,7 @@ def paths_of(call: ToolCall, workspace: Workspace) -> list[Path]:
     if "path" in arguments:
         return [workspace.resolve(arguments["path"])]
     try:
-        files = patches.parse_patch(arguments["patch"])
+        files = parse_patch(arguments["patch"])
     except ToolError as error:
         raise ValueError(str(error)) from None
     paths = [path for file in files for path in (file.source, file.target) if path]

@@ -1,5 +1,6 @@
 """Find files by name and by content."""
 
 from agentscratch.coder.search._tools import search_tools
+from agentscratch.coder.search.ignores import ignores_for
 
-__all__ = ["search_tools"]
+__all__ = ["ignores_for", "search_tools"]

@@ -1,8 +1,8 @@
 """Regular expressions that cannot hang, and globs that are built on them.
 
-Lesson 11 shows why a model's pattern must not be given to Python's `re`. We use Rust's `regex`,
-whose time is linear in the text. It is the engine inside ripgrep, and it is already installed,
-because pydantic checks string patterns with it.
+Python's `re` can take for ever over a pattern such as `(a+)+$`, and cannot be stopped. We use
+Rust's `regex`, whose time is linear in the text. It is the engine inside ripgrep, and it is already
+installed, because pydantic checks string patterns with it.
 """
 
 import re

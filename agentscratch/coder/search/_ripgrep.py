@@ -1,11 +1,8 @@
 """Ask `rg` which files are worth opening, and keep any search to a time limit.
 
-In lesson 11, Python decides what matches. ripgrep only makes a shortlist. A file too many on it
-costs a moment, but a file too few is a wrong answer. So everything here leans one way: when in
-doubt, list the file, or give up and let Python read them all.
-
-A search of a whole disk can take an hour, whatever the pattern. It ends at a deadline, or as soon
-as its run is cancelled.
+Python decides what matches, and ripgrep only makes a shortlist. A file too many on it costs a
+moment, but a file too few is a wrong answer. So everything here leans one way: when in doubt, list
+the file, or give up and let Python read them all.
 """
 
 import os
@@ -23,6 +20,8 @@ SECONDS = 60.0
 
 
 class Deadline:
+    "A search of a whole disk can take an hour, so it ends on time, or when its run is cancelled."
+
     def __init__(self) -> None:
         self._end, self._scope = time.monotonic() + SECONDS, current_scope()
 
@@ -32,17 +31,16 @@ class Deadline:
             raise TimeoutError
 
 
-# | Cause | What we do |
-# |---|---|
-# | rg does not guess at old encodings | It lists every file that is not valid UTF-8 |
-# | To rg, the CR of a CRLF is part of the line, and a lone CR does not end one | If the pattern has
-#   `^` or `$`, it also lists the files where that could matter |
-# | `\A`, `\z` and some flags mean one thing in a line and another in a file | Python does the whole
-#   search |
-# | An old rg lacks some syntax, or cannot read something | It complains, and Python does the whole
-#   search |
-# | rg has a config file, and more kinds of ignore file | They are turned off. rg 13 obeys
-#   `.rgignore` regardless, so we watch for that in its debug log. |
+# rg and Python can disagree in five ways.
+# - rg does not guess at old encodings, so it lists every file that is not valid UTF-8.
+# - To rg, the CR of a CRLF is part of the line, and a lone CR does not end one. If the pattern has
+#   `^` or `$`, it also lists the files where that could matter.
+# - `\A`, `\z` and some flags mean one thing in a line and another in a file. Python does the whole
+#   search.
+# - An old rg lacks some syntax, or cannot read something. It complains, and Python does the whole
+#   search.
+# - rg has a config file, and more kinds of ignore file. They are turned off. rg 13 obeys
+#   `.rgignore` regardless, so we watch for that in its debug log.
 _FLAGS = """--no-config --files-with-matches --null --hidden --encoding=utf-8 --no-require-git
 --no-ignore-dot --no-ignore-exclude --no-ignore-global --no-ignore-parent --glob=!.git --debug"""
 

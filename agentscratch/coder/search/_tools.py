@@ -1,4 +1,4 @@
-"""Let an agent find its way around a project that it has never seen."""
+"""`list_dir`, `glob` and `grep`. Their docstrings are the descriptions that the model reads."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import decode, is_binary, lines_of, read_bytes, visible
+from agentscratch.coder.files.textfiles import (
+    decode,
+    is_binary,
+    label,
+    lines_of,
+    read_bytes,
+    visible,
+)
 from agentscratch.coder.search import _ripgrep as ripgrep
 from agentscratch.coder.search._patterns import Matcher, glob_matcher, regex
 from agentscratch.coder.search.ignores import ignores_for
@@ -61,11 +68,6 @@ def answer(rows: Iterator[str], most: int, notes: list[str], advice: str) -> str
         ending = [f"The search was stopped before it finished. {advice}"]
     notes = notes if len(notes) <= 6 else [*notes[:5], f"And {len(notes) - 5} more like that."]
     return "\n".join((shown or ["Nothing found."]) + [f"[{note}]" for note in ending + notes])
-
-
-def label(name: str) -> str:
-    "A file name that stays on one line."
-    return name if name.isprintable() else ascii(name)
 
 
 def list_dir(workspace: Workspace, path: str = ".", include_hidden: bool = False) -> str:

@@ -1,10 +1,8 @@
 """Decide what `.gitignore` leaves out, with or without git.
 
-Any folder may have a `.gitignore`, with one glob on each line. Lesson 11 asks about each name as it
-walks down, and never enters an ignored folder.
-
-A line that ends in `/` is for folders only. One with a `/` anywhere else starts from its own
-folder, and the rest match at any depth. `!` brings something back.
+Any folder may have a `.gitignore`, with one glob on each line. A line that ends in `/` is for
+folders only. One with a `/` anywhere else starts from its own folder, and the rest match at any
+depth. `!` brings something back.
 """
 
 import os

@@ -1,10 +1,7 @@
 """Wait for a program without trusting it to finish, to be brief, or to clean up.
 
-The shell lesson shows why `subprocess.run` is not enough. This is its `run_command` with the
-details filled in: input, a second pipe, and cancellation.
-
-A command says what it is doing at the start and how it went at the end, so those are the parts to
-keep. The middle is counted and thrown away as it arrives.
+`subprocess.run` keeps all of the output, kills only the first process, and waits for any
+background job that holds a pipe open.
 """
 
 import atexit
@@ -18,11 +15,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from agentscratch._runtime.processes import kill_group
 from agentscratch.agent import current_run
 
 
 class HeadAndTail:
-    "The first and last bytes of a stream, `limit` in all."
+    """The first and last bytes of a stream, `limit` in all.
+
+    A command says what it is doing at the start and how it went at the end, so those are the parts
+    to keep. The middle is counted and thrown away as it arrives.
+    """
 
     def __init__(self, limit: int) -> None:
         self.half, self.total = max(limit // 2, 1), 0
@@ -52,12 +54,11 @@ _RUNNING: set["subprocess.Popen[bytes]"] = set()
 def stop_group(process: "subprocess.Popen[bytes]") -> None:
     "End `process` and everything that is left in its group."
     try:
-        with suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, signal.SIGTERM)
-            process.wait(0.5)
+        if kill_group(process.pid, signal.SIGTERM):
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.5)
     finally:  # even after a second Ctrl-C
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
+        kill_group(process.pid, signal.SIGKILL)
         _RUNNING.discard(process)
     with suppress(subprocess.TimeoutExpired):
         process.wait(1)
@@ -106,8 +107,6 @@ class Pipes:
             self.process.stdin.close()
 
 
-# The call is over when the program itself exits, not when its pipes close: something that it left
-# in the background may hold them open for hours.
 @dataclass(frozen=True)
 class Finished:
     "How a process ended, and what it wrote."
@@ -120,6 +119,8 @@ class Finished:
     cut: int = 0  # bytes left out of `output`
 
 
+# The call is over when the program itself exits, not when its pipes close: something that it left
+# in the background may hold them open for hours.
 def _watch(pipes: Pipes, timeout: float) -> tuple[bool, bool]:
     "Serve the pipes until the process exits. Did we time out first, or were we cancelled?"
     run, deadline = current_run(), time.monotonic() + timeout

@@ -1,7 +1,5 @@
 """What to tell bubblewrap, so that a command can change the workspace and nothing else.
 
-The sandbox lesson builds the heart of this by hand.
-
 Later mounts cover earlier ones. We start with the whole machine, read-only. Dropping capabilities
 matters when the agent runs as root, who could otherwise mount it all writable again.
 """
@@ -9,16 +7,14 @@ matters when the agent runs as root, who could otherwise mount it all writable a
 import os
 import shutil
 import sys
-import tempfile
-import threading
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from weakref import WeakKeyDictionary, finalize
 
-from agentscratch.coder.placeholders import held
+from agentscratch.coder.placeholders import reserved
 from agentscratch.coder.repository import repository_of, system_path, tracked_secrets
+from agentscratch.coder.shell._scratch import scratch_for
 from agentscratch.coder.shell.process import run_process
 from agentscratch.coder.workspace import Workspace
 
@@ -60,6 +56,7 @@ HOME_SECRETS = (
 
 
 def hide(path: Path) -> list[str]:
+    "The words that cover `path` with an empty folder, or with a file that cannot be opened."
     if os.path.isdir(path):
         return ["--tmpfs", str(path)]
     return ["--ro-bind", "/dev/null", str(path)] if os.path.exists(path) else []
@@ -70,47 +67,24 @@ def show(path: Path, how: str = "--ro-bind") -> list[str]:
 
 
 def installs() -> list[Path]:
+    "Where Python and the programs on PATH are installed."
     on_path = filter(os.path.isabs, os.environ.get("PATH", "").split(os.pathsep))
     found = [Path(f).parent if Path(f).name == "bin" else Path(f) for f in on_path]
     return list(dict.fromkeys([Path(sys.prefix), Path(sys.base_prefix), *found]))
 
 
-def put_back(paths: Iterable[Path], folders: Iterable[Path]) -> list[str]:
+def show_again(paths: Iterable[Path], folders: Iterable[Path]) -> list[str]:
+    "The words that bring back, read-only, those of `paths` that are in hidden `folders`."
     lost = [path for path in paths if set(folders) & set(path.parents)]
     return [word for path in lost for word in show(path, "--ro-bind-try")]
 
 
 def outside_mounts(emptied: Iterable[str]) -> list[str]:
     folders = sorted({Path(name).resolve() for name in emptied})
-    return [*(word for folder in folders for word in hide(folder)), *put_back(installs(), folders)]
-
-
-# An emptied folder lives in memory, and is gone when the command ends. But "move it aside, run the
-# tests, move it back" must not lose the file. So temporary files go to a real **scratch folder**,
-# one for each `Workspace`, with the same path inside the sandbox and out. We prefer `/var/tmp`,
-# which outlasts a restart, and tidy up nothing but empty folders.
-_SCRATCH: WeakKeyDictionary[Workspace, Path] = WeakKeyDictionary()
-_SCRATCH_LOCK = threading.Lock()
-
-
-def _tidy(scratch: Path) -> None:
-    for folder, _, _ in os.walk(scratch, topdown=False):
-        with suppress(OSError):
-            os.rmdir(folder)
-
-
-def scratch_for(workspace: Workspace) -> Path:
-    with _SCRATCH_LOCK:
-        if workspace not in _SCRATCH or not _SCRATCH[workspace].is_dir():
-            lasting = not os.environ.get("TMPDIR") and os.access("/var/tmp", os.W_OK)
-            made = tempfile.mkdtemp(prefix="agentscratch-", dir="/var/tmp" if lasting else None)
-            _SCRATCH[workspace] = Path(made).resolve()
-            finalize(workspace, _tidy, _SCRATCH[workspace])
-        return _SCRATCH[workspace]
-
-
-def in_scratch(real: Path, workspace: Workspace) -> bool:
-    return workspace in _SCRATCH and real.is_relative_to(_SCRATCH[workspace])
+    return [
+        *(word for folder in folders for word in hide(folder)),
+        *show_again(installs(), folders),
+    ]
 
 
 # Some programs insist on `/tmp` or `/dev/shm`, so those are the scratch folder too. Whatever we
@@ -126,7 +100,7 @@ def surroundings(
     emptied = [folder for folder in sorted(set(emptied) - {tmp}) if folder.is_dir()]
     words = ["--bind", str(scratch), str(tmp), "--bind", str(scratch), "/dev/shm"]
     words += [word for folder in emptied for word in hide(folder)]
-    words += put_back(shown, [tmp, *emptied])
+    words += show_again(shown, [tmp, *emptied])
     return [*words, *show(scratch, "--bind"), "--setenv", "TMPDIR", str(scratch)], emptied
 
 
@@ -135,7 +109,7 @@ def surroundings(
 _SKIPPED = {".git", ".agentscratch", "node_modules", "site-packages", "__pycache__"}
 
 
-def survey(workspace: Workspace) -> tuple[list[Path], list[Path]]:
+def secrets_and_guarded(workspace: Workspace) -> tuple[list[Path], list[Path]]:
     "The real paths of the workspace's secret files, and of its `.git` and `.agentscratch` entries."
     secrets, guarded = [], []
     for top, folders, files in os.walk(workspace.root):
@@ -149,13 +123,6 @@ def real_paths(paths: Iterable[Path]) -> list[Path]:
     return sorted({Path(os.path.realpath(path)) for path in paths})
 
 
-# There is one more way round a read-only or hidden path: rename the folder above it. A mount point
-# cannot be renamed, so each folder on the way is mounted on itself. The workspace is then mounted
-# *over* those. They still cannot be renamed, but files can move between them, as they could not
-# between two mounts.
-#
-# A secret that is just as it was committed is only made read-only, since the history would give it
-# away. Last, every emptied folder is made read-only, so that nothing can be lost in one.
 _FIND_GIT = ("--setenv", "GIT_DISCOVERY_ACROSS_FILESYSTEM", "1")  # it may be above the workspace
 
 
@@ -167,8 +134,17 @@ def _bwrap(workspace: Workspace) -> str:
 
 @contextmanager
 def sandbox(workspace: Workspace, protected: Iterable[Path]) -> Iterator[tuple[str, ...]]:
-    "The words to put in front of a command. They hold good inside the `with` block."
-    root, (secrets, guarded) = workspace.root, survey(workspace)
+    """The words to put in front of a command. They hold good inside the `with` block.
+
+    A read-only or hidden path could be freed by renaming the folder above it. A mount point cannot
+    be renamed, so each folder on the way is mounted on itself. The workspace is then mounted over
+    those. They still cannot be renamed, but files can move between them, as they could not between
+    two mounts.
+
+    A secret that is just as it was committed is only made read-only, since the history would give
+    it away. Last, every emptied folder is made read-only, so that nothing can be lost in one.
+    """
+    root, (secrets, guarded) = workspace.root, secrets_and_guarded(workspace)
     repository, scratch = repository_of(workspace), scratch_for(workspace)
     tracked = tracked_secrets(workspace) if secrets else {}
     committed = [path for path in secrets if tracked.get(path)]
@@ -178,7 +154,7 @@ def sandbox(workspace: Workspace, protected: Iterable[Path]) -> Iterator[tuple[s
     with ExitStack() as stack:
         inside = filter(workspace.contains, real_paths([*guarded, *protected, *repository[1:]]))
         can_make = os.access(root, os.W_OK)
-        fixed = {stack.enter_context(held(p)) for p in inside if can_make or os.path.exists(p)}
+        fixed = {stack.enter_context(reserved(p)) for p in inside if can_make or os.path.exists(p)}
         above = {f for path in (*fixed, *secrets) for f in path.parents if root in f.parents}
         words = [_bwrap(workspace), *WALLS, *_FIND_GIT, *around]
         for folder in (root, *sorted(above), root):
@@ -193,7 +169,7 @@ def sandbox(workspace: Workspace, protected: Iterable[Path]) -> Iterator[tuple[s
         yield (*words, "--")
 
 
-# A safe command has been checked already, and gets a simpler box as a second line of defence:
+# A safe command has been checked already, and gets a simpler sandbox as a second line of defence:
 # nothing is writable, and there is no network. Secrets are not hidden in it, or git would report
 # them as changed.
 def read_only_sandbox(workspace: Workspace) -> tuple[str, ...]:

@@ -1,58 +1,14 @@
-"""One tool that can run the tests, and five ways for it to go wrong."""
+"""The `shell` tool: run one command, and tell the model how it went."""
 
-import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
-from fnmatch import fnmatchcase
 from typing import Any
 
 from agentscratch import Tool, ToolError, ToolResult, tool
+from agentscratch.coder.shell._environment import SECRET_PATTERNS, clean_env
 from agentscratch.coder.shell.process import Finished, run_process
 from agentscratch.coder.workspace import Workspace
-
-UNATTENDED = {
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "EDITOR": "false",
-    "VISUAL": "false",
-    "GIT_EDITOR": "false",
-    "GIT_TERMINAL_PROMPT": "0",  # never ask for a password
-    "TERM": "dumb",  # no colours or progress bars
-    "NO_COLOR": "1",
-    "PYTHONUNBUFFERED": "1",  # print at once, or a timeout loses what was waiting to be printed
-}
-
-
-SECRET_PATTERNS = (
-    *("*KEY*", "*TOKEN*", "*SECRET*", "*PASSWORD*", "*PASSWD*", "*PASSPHRASE*", "*CREDENTIAL*"),
-    *("*_PASS", "*_PWD", "*_PAT", "*_AUTH", "*_DSN", "*_HEADERS", "DATABASE_URL"),
-)
-
-
-def matches(name: str, patterns: Iterable[str]) -> bool:
-    return any(fnmatchcase(name.upper(), pattern.upper()) for pattern in patterns)
-
-
-def clean_env(
-    *,
-    secret_patterns: Iterable[str] = SECRET_PATTERNS,
-    keep: Iterable[str] = (),
-    extra: Mapping[str, str] | None = None,
-) -> dict[str, str]:
-    "The environment for a command: ours, without the secrets, and set up to need nobody."
-    if isinstance(secret_patterns, str) or isinstance(keep, str):  # a pattern for each letter
-        raise TypeError('secret_patterns and keep must be lists, such as ["*KEY*"].')
-    secrets, wanted = list(secret_patterns), list(keep)
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if matches(name, wanted)
-        or not matches(name, secrets)
-        or name.startswith("GIT_CONFIG_KEY_")  # a setting's name: git will not start without it
-    }
-    return kept | UNATTENDED | dict(extra or {})
-
 
 MAX_SECONDS = 600
 
@@ -71,7 +27,13 @@ def result_of(done: Finished, seconds: float) -> ToolResult:
     return ToolResult("\n".join(lines), is_error=failed)
 
 
+# The words to put in front of a command, such as a sandbox's. A plugin sets it around a call.
 LAUNCHER: ContextVar[tuple[str, ...]] = ContextVar("shell_launcher", default=())
+
+
+def obeys_launcher(candidate: Tool[..., Any]) -> bool:
+    "Is this our shell tool, and not just one of the same name?"
+    return getattr(candidate.function, "launcher", None) is LAUNCHER
 
 
 def argv_for(command: str) -> list[str]:
@@ -106,5 +68,5 @@ def shell_tool(
         done = run_process(argv_for(command), cwd=where, env=env, timeout=seconds)
         return result_of(done, seconds)
 
-    vars(shell)["launcher"] = LAUNCHER  # how approvals can tell that this tool obeys it
+    vars(shell)["launcher"] = LAUNCHER
     return tool(shell)

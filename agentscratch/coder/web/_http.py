@@ -63,9 +63,6 @@ def unpack(data: bytes, encoding: str, limit: int) -> bytes:
     raise ToolError("The page's compressed data is damaged.")
 
 
-# We connect to an address that the caller has checked. The host's name is still sent, and is still
-# what its certificate must match. A bare transport has no cookies, proxies or saved passwords, and
-# follows no redirects. The request is asynchronous only so that it can be cancelled at any point.
 @dataclass(frozen=True)
 class Page:
     "One response. `cut` means that its body went on past the limit."
@@ -78,6 +75,9 @@ class Page:
     cut: bool = False
 
 
+# We connect to an address that the caller has checked. The host's name is still sent, and is still
+# what its certificate must match. A bare transport has no cookies, proxies or saved passwords, and
+# follows no redirects. The request is asynchronous only so that it can be cancelled at any point.
 async def _get(url: "httpx2.URL", address: str, max_bytes: int) -> Page:
     import httpx2
 

@@ -1,9 +1,4 @@
-"""Work out a page's character set, and turn its HTML into Markdown.
-
-We ask in the order that browsers do: a byte order mark, the header, the page's own declaration.
-Failing those it is UTF-8 if it reads as such, and otherwise Windows-1252. Several old labels are
-used in practice for a larger character set than the one they name.
-"""
+"""Work out a page's character set, and turn its HTML into Markdown."""
 
 import codecs
 import re
@@ -13,12 +8,9 @@ from urllib.parse import urljoin
 
 from agentscratch._runtime.extras import install_hint
 from agentscratch._runtime.failures import ToolError
+from agentscratch._runtime.text import decode
 
-_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# These old labels are used in practice for a larger character set than the one they name.
 _MEANT = {
     "iso8859-1": "cp1252",
     "ascii": "cp1252",
@@ -30,9 +22,14 @@ _IN_HEADER = re.compile(r"""charset\s*=\s*["']?([\w.:-]+)""", re.I)
 _IN_PAGE = re.compile(r"""<(?:meta|\?xml)[^>]*?(?:charset|encoding)\s*=\s*["']?([\w.:-]+)""", re.I)
 
 
-def decode(body: bytes, content_type: str) -> str:
-    labels = [name for mark, name in _MARKS.items() if body.startswith(mark)]
-    labels += _IN_HEADER.findall(content_type)
+def page_text(body: bytes, content_type: str) -> str:
+    """We ask in the order that browsers do: a byte order mark, the header, the page's declaration.
+
+    Failing those it is UTF-8 if it reads as such, and otherwise Windows-1252.
+    """
+    if body.startswith((codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return decode(body, "replace")
+    labels = _IN_HEADER.findall(content_type)
     if not re.match(r"text/(plain|markdown)|application/json", content_type, re.I):
         declared = _IN_PAGE.findall(body[:4096].decode("latin-1"))
         labels += [name for name in declared if "16" not in name]  # or we could not have read it
@@ -79,11 +76,11 @@ def markdown(html: str, url: str) -> str:
     return str(text).strip()
 
 
-# Any other text is passed on as it is. A server's label is often missing or vague, and then we look
-# at the content.
+# Text that is not HTML is passed on as it is. A server's label is often missing or vague, and then
+# we look at the content.
 def readable(body: bytes, content_type: str, url: str) -> str:
     "A response's body as text for a model. Raises `ToolError` if it is not text."
-    kind, text = content_type.partition(";")[0].strip().lower(), decode(body, content_type)
+    kind, text = content_type.partition(";")[0].strip().lower(), page_text(body, content_type)
     is_media = kind.startswith(("image/", "audio/", "video/", "font/")) and "xml" not in kind
     if is_media or body.startswith(b"%PDF") or "\0" in text[:4096]:
         what = kind[:60] or "binary data"

@@ -1,7 +1,5 @@
-"""Let the agent search and read pages, without letting a page steer it into your network."""
+"""`web_search` and `web_fetch`. Their docstrings are the descriptions that the model reads."""
 
-import ipaddress
-import socket
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import islice
 from typing import Annotated, Any
@@ -11,6 +9,7 @@ from pydantic import Field
 from agentscratch._runtime.checks import check_numbers
 from agentscratch._runtime.extras import install_hint
 from agentscratch._runtime.failures import ToolError
+from agentscratch.coder.web._addresses import allowed_addresses
 from agentscratch.coder.web._http import Page, get, host_and_port, in_time, parse_url
 from agentscratch.coder.web._text import readable
 from agentscratch.tools import Tool, tool
@@ -25,46 +24,11 @@ def piece(text: str, offset: int, size: int) -> str:
     return text[offset:end] + (more if end < len(text) else "")
 
 
-def resolve(host: str) -> list[str]:
-    "The addresses that `host` stands for."
-    try:
-        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except (OSError, UnicodeError):
-        raise ToolError(f"Cannot find the host {host}. Check the URL and the network.") from None
-    return list(dict.fromkeys(str(address[0]) for *_, address in found))
-
-
-WRAPPERS = [ipaddress.ip_network(block) for block in ("::ffff:0:0/96", "64:ff9b::/96")]
-
-
-def is_public(address: str) -> bool:
-    "Is this the address of one machine on the public internet?"
-    ip = ipaddress.ip_address(address)
-    if isinstance(ip, ipaddress.IPv6Address):
-        if any(ip in block for block in WRAPPERS):
-            return is_public(str(ipaddress.IPv4Address(ip.packed[-4:])))
-        if ip not in ipaddress.ip_network("2000::/3") or ip.sixtofour or ip.teredo:
-            return False
-    return ip.is_global and not ip.is_multicast and ip not in ipaddress.ip_network("192.0.0.0/24")
-
-
-def checked(host: str, port: int, allow_private: bool | Collection[str]) -> list[str]:
-    "The addresses of `host`, if we may connect to them."
-    name = f"[{host}]" if ":" in host else host
-    allowed = allow_private
-    if not isinstance(allow_private, bool):
-        allowed = any(entry.lower() in (name, f"{name}:{port}") for entry in allow_private)
-    addresses = resolve(host)
-    if not (allowed or all(map(is_public, addresses))):
-        raise ToolError(f"Refused: {host} is not a public address. Only the user can allow it.")
-    return addresses
-
-
 def download(address: str, allow_private: bool | Collection[str], max_bytes: int) -> Page:
-    "The page at a URL, or the one that it redirects to."
+    "The page at a URL, or the one that it redirects to. Each address on the way is checked."
     url = parse_url(address)
     for _ in range(11):
-        page = get(url, checked(*host_and_port(url), allow_private), max_bytes)
+        page = get(url, allowed_addresses(*host_and_port(url), allow_private), max_bytes)
         if not page.location:
             return page
         url = parse_url(page.location, base=url)

@@ -15,11 +15,11 @@ from agentscratch import Agent, Limits, Reply, current_run, tool
 from agentscratch.coder.approvals import Answer, Approvals
 from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.files import file_tools
-from agentscratch.coder.placeholders import held
+from agentscratch.coder.placeholders import reserved
 from agentscratch.coder.prompt import top_of
 from agentscratch.coder.search import search_tools
-from agentscratch.coder.shell import shell_tool
-from agentscratch.coder.shell.sandbox import scratch_for, why_no_sandbox
+from agentscratch.coder.shell import shell_tool, why_no_sandbox
+from agentscratch.coder.shell._scratch import scratch_for
 from agentscratch.coder.workspace import Workspace
 
 PROBLEM = why_no_sandbox(Workspace(Path(__file__).parent))
@@ -496,8 +496,8 @@ def test_git_works_in_a_subfolder_or_worktree_and_cannot_write(bench, folder):
 
 HOLDER = """
 import sys, pathlib
-from agentscratch.coder.placeholders import held
-with held(pathlib.Path(sys.argv[1])):
+from agentscratch.coder.placeholders import reserved
+with reserved(pathlib.Path(sys.argv[1])):
     print(flush=True)
     sys.stdin.read()
 """
@@ -513,12 +513,12 @@ def test_the_last_process_removes_a_placeholder(bench, killed):
             other.kill()
             other.wait()
         assert place.is_dir() and top_of(place.parent) == bench.root
-        with held(place):
+        with reserved(place):
             other.communicate()
             assert place.is_dir()
     assert not place.exists()
     place.mkdir()  # the user's own
-    with held(place):
+    with reserved(place):
         pass
     assert place.is_dir()
 

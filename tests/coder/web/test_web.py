@@ -16,9 +16,8 @@ from types import SimpleNamespace
 import pytest
 
 from agentscratch import Agent, Client, Limits, ToolCall, ToolError
-from agentscratch.coder.web import _tools as web
-from agentscratch.coder.web import web_tools
-from agentscratch.coder.web._tools import is_public
+from agentscratch.coder.web import _addresses, web_tools
+from agentscratch.coder.web._addresses import is_public
 from agentscratch.course.web_site import Site
 from agentscratch.sim import call
 from agentscratch.tools import Toolbox
@@ -66,11 +65,11 @@ def test_the_address_rule():
 
 
 def test_one_private_address_among_public_ones_is_enough(monkeypatch):
-    monkeypatch.setattr(web, "resolve", lambda host: [PUBLIC[0], "127.0.0.1"])
+    monkeypatch.setattr(_addresses, "resolve", lambda host: [PUBLIC[0], "127.0.0.1"])
     with pytest.raises(ToolError, match="not a public"):
-        web.checked("mixed.test", 80, False)
-    monkeypatch.setattr(web, "resolve", lambda host: PUBLIC)
-    assert web.checked("open.test", 80, False) == PUBLIC
+        _addresses.allowed_addresses("mixed.test", 80, False)
+    monkeypatch.setattr(_addresses, "resolve", lambda host: PUBLIC)
+    assert _addresses.allowed_addresses("open.test", 80, False) == PUBLIC
 
 
 @pytest.mark.parametrize("host", ["127.0.0.1", "127.1", "2130706433", "[::ffff:7f00:1]", "a.test"])
