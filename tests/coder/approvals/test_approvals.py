@@ -11,14 +11,15 @@ from pathlib import Path
 
 import pytest
 
-from agentscratch import Agent, Limits, Reply, current_run, tool
-from agentscratch.coder.approvals import Answer, Approvals
+from agentscratch import Agent, Limits, Reply, ToolCall, ToolResult, current_run, tool
+from agentscratch.coder.approvals import Answer, Approvals, launched
+from agentscratch.coder.approvals.launch import IN_SANDBOX, last_lines
 from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.placeholders import reserved
 from agentscratch.coder.prompt import top_of
 from agentscratch.coder.search import search_tools
-from agentscratch.coder.shell import shell_tool, why_no_sandbox
+from agentscratch.coder.shell import LAUNCHER, shell_tool, why_no_sandbox
 from agentscratch.coder.shell._scratch import scratch_for
 from agentscratch.coder.workspace import Workspace
 
@@ -541,3 +542,12 @@ def test_a_retry_outside_finds_what_the_first_try_moved_aside(bench, answer):
     aside = Path((bench.root / "where").read_text().strip(), "a.txt")
     assert len(bench.questions) == 1
     assert bench.has("../outside/new") == bench.has("a.txt") == (answer is YES) != aside.exists()
+
+
+def test_the_launcher_is_set_for_one_call_only():
+    assert launched(("nice",), ToolCall("id", "shell", {}), lambda _: LAUNCHER.get()) == ("nice",)
+    assert LAUNCHER.get() == ()
+
+
+def test_a_question_about_a_failure_quotes_the_output_and_not_the_note_for_the_model():
+    assert last_lines(ToolResult(f"No\rroute\x1b\n{IN_SANDBOX}")) == "No\nroute\\x1b"

@@ -7,8 +7,9 @@ import subprocess
 import pytest
 
 from agentscratch import ToolCall
+from agentscratch.coder.approvals._destructive import harm_of
 from agentscratch.coder.approvals._safe import expanded
-from agentscratch.coder.approvals.bash import NotPlain, plain_commands
+from agentscratch.coder.approvals.bash import NotPlain, all_commands, plain_commands
 from agentscratch.coder.approvals.risks import risk_of
 from agentscratch.coder.shell import shell_tool
 from agentscratch.coder.workspace import Workspace
@@ -336,3 +337,14 @@ def test_bash_sees_the_same_words_in_whatever_is_called_plain(workspace):
     actual = done.stdout.decode().split("\0")[:-1]
     assert len(commands) > 1000
     assert [row for row in zip(commands, expected, actual, strict=True) if row[1] != row[2]] == []
+
+
+def test_the_loose_reading_finds_nested_commands_and_redirections():
+    found = all_commands("""echo $(timeout 5 /bin/sh -c 'touch "a b"') > out""")
+    assert list(found)[1:] == [["sh", "-c", 'touch "a b"'], ["touch", "a b"], [">", "out"]]
+    assert next(all_commands("rm 2>/dev/null -rf src")) == ["rm", "-rf", "src"]
+
+
+def test_a_harm_is_put_into_words():
+    assert harm_of("cd src && bash -c 'rm -rf old'") == "rm deletes whole folders"
+    assert harm_of("git -C app reset --hard") == "git reset discards uncommitted work"

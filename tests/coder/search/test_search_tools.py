@@ -6,6 +6,7 @@ import pytest
 from file_helpers import Desk, git
 
 from agentscratch.coder.search import _ripgrep as ripgrep
+from agentscratch.coder.search._patterns import glob_matcher
 
 needs_rg = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
 
@@ -235,3 +236,17 @@ def test_rg_and_the_fallback_give_the_same_results(tmp_path, monkeypatch, seed):
         monkeypatch.setattr(ripgrep, "shortlist", lambda *arguments: None)
         assert with_rg == desk.ok("grep", **arguments), arguments
     assert any(lists) or not rows(desk.ok("grep", pattern=""))  # rg was really used
+
+
+@pytest.mark.parametrize(
+    "glob, path, matches",
+    [
+        ("src/**/*.{py,pyi}", "src/cart.py", True),
+        ("src/**/*.{py,pyi}", "src/a/b/cart.pyi", True),
+        ("src/**/*.{py,pyi}", "tests/src/cart.py", False),
+        ("v[0-9].?", "v1.x", True),
+        ("*.py", "src/cart.py", False),
+    ],
+)
+def test_a_glob_matches_the_whole_path(glob, path, matches):
+    assert glob_matcher(glob)(path) == matches

@@ -17,7 +17,7 @@ from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import Session
 
 PROMPT = "Do all the jobs."
-TRACED = ("agent.py", "sessions.py", "journal.py", "logfile.py", "session_victim.py")
+TRACED = ("agent.py", "session.py", "journal.py", "logfile.py", "session_victim.py")
 
 
 def append(path, text):

@@ -166,6 +166,11 @@ def test_large_input_and_both_outputs_do_not_deadlock(tmp_path):
     assert (done.output, done.stderr, done.exit_code) == (data.decode(), "end\n", 0)
 
 
+def test_a_program_need_not_read_its_input(tmp_path):
+    done = run_process(["true"], cwd=tmp_path, env=os.environ, timeout=60, stdin=b"x" * 1_000_000)
+    assert (done.exit_code, done.timed_out) == (0, False)
+
+
 def test_cwd_is_judged_by_its_real_path(shell, tmp_path):
     (tmp_path / "sub").mkdir()
     (tmp_path / "link").symlink_to(tmp_path.parent)

@@ -18,6 +18,7 @@ import pytest
 from agentscratch import Agent, Client, Limits, ToolCall, ToolError
 from agentscratch.coder.web import _addresses, web_tools
 from agentscratch.coder.web._addresses import is_public
+from agentscratch.coder.web._http import host_and_port, parse_url
 from agentscratch.course.web_site import Site
 from agentscratch.sim import call
 from agentscratch.tools import Toolbox
@@ -312,3 +313,8 @@ def test_the_default_engine_with_a_stand_in_for_ddgs(monkeypatch):
 def test_bad_options_are_named(options):
     with pytest.raises((TypeError, ValueError), match=next(iter(options))):
         web_tools(**options)
+
+
+def test_a_relative_url_keeps_its_host_in_ascii_and_its_port():
+    url = parse_url("../b", parse_url("https://Bücher.example/a/"))
+    assert host_and_port(url) == ("xn--bcher-kva.example", 443)
