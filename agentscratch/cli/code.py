@@ -17,7 +17,7 @@ from typer import Option
 from typer.core import TyperCommand
 
 if TYPE_CHECKING:
-    from agentscratch.coder.terminal.outcome import Outcome
+    from agentscratch.coder.terminal import Outcome
 
 
 class _Command(TyperCommand):
@@ -27,7 +27,7 @@ class _Command(TyperCommand):
             return super().parse_args(ctx, args)
         except Exception as error:
             if as_json and hasattr(error, "format_message"):
-                from agentscratch.coder.terminal.outcome import Outcome, deliver
+                from agentscratch.coder.terminal import Outcome, deliver
 
                 outcome = Outcome(as_json)
                 outcome.end("error", error.format_message())
@@ -53,17 +53,15 @@ def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
         raise ValueError("Give --resume or --continue, not both.")
     if demo and any(value for name, value in request.items() if name != "cwd" or value != Path()):
         raise ValueError("--demo has its own prompt, folder and settings. It takes only --json.")
-    from agentscratch.coder.terminal.chat import ending_signals
+    from agentscratch.coder.terminal import ending_signals
 
     with ending_signals() as signals:
         if demo:
-            from agentscratch.coder.terminal import demo as code_demo
-            from agentscratch.coder.terminal.screen import Screen
+            from agentscratch.coder.terminal import run_demo
 
-            outcome.on_screen = not outcome.as_json
-            code_demo.demo(Screen(), outcome)
+            run_demo(outcome)
         else:
-            from agentscratch.coder.terminal.launch import Request, run
+            from agentscratch.coder.terminal import Request, run
 
             run(Request(**request), outcome, signals)
 
@@ -80,8 +78,8 @@ def _is_for_the_user(error: Exception) -> bool:
 
 
 def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
-    from agentscratch.coder.terminal.outcome import stdout_reserved
-    from agentscratch.coder.terminal.text import plain
+    from agentscratch._runtime.text import printable_prose
+    from agentscratch.coder.terminal import stdout_reserved
 
     reserve = outcome.as_json or not (outcome.on_screen or demo)
     try:
@@ -93,12 +91,12 @@ def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
         outcome.end("error", str(error))
         if not _is_for_the_user(error):
             raise
-        typer.echo(plain(str(error)), err=True)
+        typer.echo(printable_prose(str(error)), err=True)
 
 
 def _main(as_json: bool, demo: bool, **request: Any) -> int:
-    from agentscratch.coder.terminal.outcome import Outcome, deliver
-    from agentscratch.coder.terminal.text import plain
+    from agentscratch._runtime.text import printable_prose
+    from agentscratch.coder.terminal import Outcome, deliver
 
     outcome, delivered = Outcome(as_json), True
     try:
@@ -107,7 +105,7 @@ def _main(as_json: bool, demo: bool, **request: Any) -> int:
         if as_json:
             delivered = deliver(outcome.json())
         elif outcome.result and outcome.stop == "done" and not outcome.on_screen:
-            delivered = deliver(plain(outcome.result.text))
+            delivered = deliver(printable_prose(outcome.result.text))
     return outcome.code or int(not delivered)
 
 

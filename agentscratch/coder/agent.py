@@ -10,16 +10,21 @@ from typing import Any, Self
 from platformdirs import user_config_path, user_data_path
 
 from agentscratch._runtime.scope import Scope
+from agentscratch._runtime.text import printable
 from agentscratch.agent import Agent, Plugin, Prompt, Run
 from agentscratch.client import Client, Model
 from agentscratch.coder import from_config as outfit
 from agentscratch.coder.approvals import Answer, Approvals, Question
 from agentscratch.coder.checkpoints import Checkpoints
-from agentscratch.coder.config import load_config, untrusted
-from agentscratch.coder.config.display import spelt_out
-from agentscratch.coder.config.layers import Setting, applied, settings_in
-from agentscratch.coder.config.settings import Config
-from agentscratch.coder.config.trust import file_for
+from agentscratch.coder.config import (
+    Config,
+    Setting,
+    applied,
+    file_for,
+    load_config,
+    settings_in,
+    untrusted,
+)
 from agentscratch.coder.context import Compaction
 from agentscratch.coder.context.compaction import Compacted
 from agentscratch.coder.custom_tools import tool_folders
@@ -140,7 +145,7 @@ class Opened(Wired):
             else:
                 self.notices += outfit.unused_keywords(self._config)
             self._start(stack, client, ask, list(plugins), Toolbox(tools))
-            self.notices = ["\n".join(map(spelt_out, text.split("\n"))) for text in self.notices]
+            self.notices = ["\n".join(map(printable, text.split("\n"))) for text in self.notices]
             self._stack: ExitStack | None = stack.pop_all()
 
 

@@ -14,11 +14,10 @@ from platformdirs import user_config_path
 
 from agentscratch.client import Client, Model, Usage
 from agentscratch.coder.approvals.bash import parse
-from agentscratch.coder.config.layers import Setting, applied, from_file, mistake
-from agentscratch.coder.config.settings import Config, ConfigError
+from agentscratch.coder.config import Config, ConfigError, Setting, applied, from_file, mistake
 from agentscratch.coder.custom_tools import discover_tools
 from agentscratch.coder.files import file_tools
-from agentscratch.coder.mcp.tools import Connections
+from agentscratch.coder.mcp import Connections
 from agentscratch.coder.search import search_tools
 from agentscratch.coder.shell import shell_tool
 from agentscratch.coder.shell.tool import clean_env

@@ -13,8 +13,8 @@ from datetime import date
 from pathlib import Path
 
 from agentscratch._runtime.failures import ToolError
+from agentscratch._runtime.text import printable
 from agentscratch._wire.text import valid_text
-from agentscratch.coder.config.display import spelt_out
 from agentscratch.coder.files.textfiles import decode, read_bytes
 from agentscratch.coder.placeholders import is_top
 from agentscratch.coder.search.ignores import ignores_for
@@ -101,7 +101,7 @@ def tool_advice(tools: Collection[str]) -> str:
 def environment(root: Path) -> str:
     in_git = (top_of(root) / ".git").exists()
     return (
-        f"# Environment\n- Workspace: {spelt_out(str(root))} (relative paths start here)\n"
+        f"# Environment\n- Workspace: {printable(str(root))} (relative paths start here)\n"
         f"- In a git repository: {'yes' if in_git else 'no'}\n"
         f"- System: {platform.system()}\n- This conversation began on {date.today()}."
     )
@@ -134,7 +134,7 @@ def project_guides(workspace: Workspace, room: int, warn: Warn) -> str:
         warn(f"Only the first {MAX_FOLDERS:,} folders were searched for AGENTS.md.")
     parts = []
     while paths and room > 0:
-        name = spelt_out(workspace.name(path := paths.pop(0)))
+        name = printable(workspace.name(path := paths.pop(0)))
         try:
             if text := read_guide(path, workspace):
                 parts.append(f"## {name}\n{within(text, room, name, warn)}")

@@ -14,13 +14,19 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_config_path
-
 from agentscratch import Agent
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
-from agentscratch.coder.config import ConfigError, layers
-from agentscratch.coder.config.settings import Config
+from agentscratch.coder.config import (
+    Config,
+    ConfigError,
+    Setting,
+    applied,
+    from_environment,
+    from_file,
+    settings_in,
+    user_file,
+)
 from agentscratch.coder.from_config import is_allowed
 from agentscratch.evals.tasks import EvalError
 from agentscratch.evals.trials import Setup
@@ -32,9 +38,9 @@ TOOLS = (
 )
 
 
-def isolated(settings: list[layers.Setting], folder: Path) -> Agent:
+def isolated(settings: list[Setting], folder: Path) -> Agent:
     try:
-        config = layers.applied(Config(), settings)
+        config = applied(Config(), settings)
         tools = [name for name in (*TOOLS, *config.subagents) if is_allowed(name, config)]
         config = replace(config, approval="auto", allowed_tools=tools)
         agent = CodingAgent(folder, config=config, ask=lambda question: Answer(allow=True))
@@ -52,14 +58,14 @@ def coding_agent(
 ) -> Setup:
     "The coding agent with the settings in the file `config`, or with none, the user's own."
     import_module("tree_sitter_bash")  # if this is missing, say so now, and not as failed trials
-    path = Path(config or user_config_path("agentscratch") / "config.toml").expanduser()
+    path = Path(config or user_file()).expanduser()
     if config and not path.is_file():
         raise EvalError(f"There is no configuration file {path}.")
     try:
-        found = layers.from_file(path) + ([] if config else layers.from_environment(os.environ))
-        found += layers.settings_in(overrides, "The options")
+        found = from_file(path) + ([] if config else from_environment(os.environ))
+        found += settings_in(overrides, "The options")
         settings = [each for each in found if each.key.partition(".")[0] not in LEFT_OUT]
-        whole = layers.applied(Config(), settings)
+        whole = applied(Config(), settings)
     except ConfigError as error:
         raise EvalError(str(error)) from None
     facts = {key: value for key, value, source in whole.rows() if source != "default"}

@@ -17,13 +17,12 @@ from agentscratch.coder import CodingAgent
 from agentscratch.coder import agent as assembly
 from agentscratch.coder import prompt as guides
 from agentscratch.coder.approvals import Answer
-from agentscratch.coder.config import ConfigError, load_config, untrusted
-from agentscratch.coder.config.settings import Config
+from agentscratch.coder.config import Config, ConfigError, load_config, untrusted
 from agentscratch.coder.sessions import SessionError, read_log
 from agentscratch.coder.shell.sandbox import why_no_sandbox
 from agentscratch.sim import Simulator, call
 
-FIXTURE = json.dumps([str(Path(__file__).with_name("mcp_fixture_server.py"))])
+FIXTURE = json.dumps([str(Path(__file__).parent / "mcp" / "mcp_fixture_server.py")])
 SERVER = f"[mcp_servers.db]\ncommand = {json.dumps(sys.executable)}\nargs = {FIXTURE}\n"
 FIXER = """
 [subagents.fixer]

@@ -24,8 +24,8 @@ from agentscratch._runtime.scope import Scope, current_scope
 from agentscratch._runtime.threads import GaveUp, wait
 from agentscratch.agent import current_run
 from agentscratch.coder.fields import printable
-from agentscratch.coder.mcp._child import Child
-from agentscratch.coder.mcp.server import Server, environment, http_headers
+from agentscratch.coder.mcp._process import Child
+from agentscratch.coder.mcp._server import Server, environment, http_headers
 
 
 class Session:
@@ -53,20 +53,20 @@ class Session:
             self.stopping.set()
 
     def _streams(self) -> Any:
-        from agentscratch.coder.mcp import _wire
+        from agentscratch.coder.mcp import _protocol
 
         server = self.server
         if server.url:
             headers, sse = http_headers(server), self.transport == "sse"
-            return _wire.over_http(server.url, headers, sse=sse, statuses=self._statuses)
+            return _protocol.over_http(server.url, headers, sse=sse, statuses=self._statuses)
         argv = [os.path.expanduser(server.command or ""), *server.args]
         self._child = Child(argv, cwd=self.cwd, env=environment(server))
-        return _wire.over_pipes(self._child, self.warn, self.stop)
+        return _protocol.over_pipes(self._child, self.warn, self.stop)
 
     async def _live(self) -> None:
         import anyio
 
-        from agentscratch.coder.mcp import _wire
+        from agentscratch.coder.mcp import _protocol
 
         async def watch(scope: anyio.CancelScope) -> None:
             while not self.stopping.is_set():
@@ -78,7 +78,7 @@ class Session:
         try:
             with anyio.move_on_after(seconds) as scope:
                 self._watcher = asyncio.create_task(watch(scope))
-                async with self._streams() as streams, _wire.greeted(*streams) as ready:
+                async with self._streams() as streams, _protocol.greeted(*streams) as ready:
                     self._session, self.listed = ready
                     self._loop, scope.deadline = asyncio.get_running_loop(), math.inf
                     self.state = "connected"
@@ -90,10 +90,10 @@ class Session:
             self.stop(self._explain(error))
 
     def _explain(self, error: BaseException) -> str:
-        from agentscratch.coder.mcp import _wire
+        from agentscratch.coder.mcp import _protocol
 
         status = "".join(f" (HTTP {code})" for code in self._statuses if code >= 300)
-        return f"{_wire.explain(error).rstrip('.')}{status}."
+        return f"{_protocol.explain(error).rstrip('.')}{status}."
 
     def run(self) -> None:
         try:
@@ -128,7 +128,7 @@ class Link(Session):
         if not self.server.enabled:
             return self.end()
         try:  # on the caller's thread, so that it does not count against the timeout
-            from agentscratch.coder.mcp import _wire  # noqa: F401
+            from agentscratch.coder.mcp import _protocol  # noqa: F401
         except ImportError as error:
             self.stop(f"MCP needs the package {error.name}. {install_hint('coder')}")
             return self.end()
@@ -144,7 +144,7 @@ class Link(Session):
 
     def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
         "The server's result, as the JSON that it sent. Raises `ToolError` if there is none."
-        from agentscratch.coder.mcp import _wire
+        from agentscratch.coder.mcp import _protocol
 
         if self.stopping.is_set():
             raise self._gone("Not run: this tool's server is no longer connected. Try another way.")
@@ -155,11 +155,11 @@ class Link(Session):
             seconds = self.server.call_timeout
             raise ToolError(f"The server did not answer in {seconds:g} s. {unknown}") from None
         except Exception as error:
-            if isinstance(error, CancelledError) or _wire.is_final(error, self.transport):
+            if isinstance(error, CancelledError) or _protocol.is_final(error, self.transport):
                 self.stop("It closed the connection.")
                 raise self._gone(f"The connection to the server was lost. {unknown}") from None
             said = f"The call failed: {self._explain(error)}"
-            raise ToolError(said if _wire.is_refusal(error) else f"{said} {unknown}") from None
+            raise ToolError(said if _protocol.is_refusal(error) else f"{said} {unknown}") from None
         return dict(answer.model_dump(mode="json", by_alias=True, exclude_none=True))
 
     def _send(self, name: str, arguments: dict[str, Any]) -> Any:

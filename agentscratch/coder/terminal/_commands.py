@@ -19,7 +19,7 @@ from agentscratch.coder.sessions import SessionError, list_sessions
 from agentscratch.coder.sessions.catalog import title_of
 from agentscratch.coder.shell.sandbox import why_no_sandbox
 from agentscratch.coder.terminal._panels import columns, context_used, dollars, shortened
-from agentscratch.coder.terminal.screen import Screen
+from agentscratch.coder.terminal._screen import Screen
 
 MEANINGS = {
     "on-request": "Ask before edits and commands.",

@@ -7,7 +7,7 @@ from contextvars import ContextVar
 from agentscratch import Agent, Plugin, ProviderError, Result, Run, Stop, ToolCall, ToolResult
 from agentscratch.coder.approvals import Answer, Question
 from agentscratch.coder.approvals.risks import visible
-from agentscratch.coder.terminal._keys import Keyboard
+from agentscratch.coder.terminal._keyboard import Keyboard
 from agentscratch.coder.terminal._panels import (
     bill,
     call_panel,
@@ -16,7 +16,7 @@ from agentscratch.coder.terminal._panels import (
     question_panel,
     subject_of,
 )
-from agentscratch.coder.terminal.screen import Screen
+from agentscratch.coder.terminal._screen import Screen
 from agentscratch.events import Event
 
 

@@ -19,7 +19,7 @@ from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.layout.processors import TabsProcessor
 
 from agentscratch._runtime.storage import private_folder, private_opener
-from agentscratch.coder.config.trust import file_for
+from agentscratch.coder.config import file_for
 from agentscratch.coder.terminal._commands import NAMES, about
 
 

@@ -18,7 +18,7 @@ from agentscratch import Agent, ToolCall, ToolResult, Usage
 from agentscratch.coder.approvals import Question
 from agentscratch.coder.approvals.risks import WRITERS, visible
 from agentscratch.coder.context import context_tokens
-from agentscratch.coder.terminal.text import coloured_diff, highlighted, literal
+from agentscratch.coder.terminal._rendering import coloured_diff, highlighted, literal
 
 
 def subject_of(call: ToolCall) -> str:

@@ -11,9 +11,8 @@ import pytest
 from assembly_helpers import Places, write
 
 from agentscratch import Limits, Prices
-from agentscratch.coder.config import ConfigError, load_config, untrusted
-from agentscratch.coder.config.settings import KEYS, Config
-from agentscratch.coder.config.trust import file_for
+from agentscratch.coder.config import ConfigError, file_for, load_config, untrusted
+from agentscratch.coder.config._settings import KEYS, Config
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE = (SAMPLES / "config-v1.toml").read_text(encoding="utf-8")

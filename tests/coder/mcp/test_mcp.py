@@ -21,7 +21,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from agentscratch import Agent, Client, Limits, ToolError
 from agentscratch.coder.mcp import Server, connect
-from agentscratch.coder.mcp.tools import tool_name
+from agentscratch.coder.mcp._tools import tool_name
 from agentscratch.sim import call
 
 FIXTURE = str(Path(__file__).with_name("mcp_fixture_server.py"))
@@ -328,8 +328,8 @@ def test_servers_outlive_ctrl_c_but_not_the_program(tmp_path, ending):
 
 
 def test_a_missing_package_gets_an_install_hint(monkeypatch):
-    monkeypatch.delattr("agentscratch.coder.mcp._wire", raising=False)
-    monkeypatch.delitem(sys.modules, "agentscratch.coder.mcp._wire", raising=False)
+    monkeypatch.delattr("agentscratch.coder.mcp._protocol", raising=False)
+    monkeypatch.delitem(sys.modules, "agentscratch.coder.mcp._protocol", raising=False)
     monkeypatch.setitem(sys.modules, "mcp", None)
     with connect({"s": local()}) as connected:
         assert "pip install" in connected.status()[0].warnings[0]

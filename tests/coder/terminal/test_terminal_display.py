@@ -15,12 +15,12 @@ from terminal_helpers import project  # noqa: F401
 from agentscratch import ToolCall, ToolResult
 from agentscratch.coder import CodingAgent
 from agentscratch.coder.approvals import Answer, Question
+from agentscratch.coder.terminal._chat import respond, welcome_to
 from agentscratch.coder.terminal._commands import NAMES, Commands, command_in, obey
 from agentscratch.coder.terminal._display import Display, answer_in, put, take_turn
 from agentscratch.coder.terminal._input import history_for
 from agentscratch.coder.terminal._panels import call_panel, question_panel
-from agentscratch.coder.terminal.chat import respond, welcome_to
-from agentscratch.coder.terminal.screen import Screen, console_on
+from agentscratch.coder.terminal._screen import Screen, console_on
 from agentscratch.sim import call
 
 # ruff: noqa: F811

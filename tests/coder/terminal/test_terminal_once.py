@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from agentscratch.cli import code as command
 from agentscratch.cli.main import app
-from agentscratch.coder.terminal import demo as code_demo
+from agentscratch.coder.terminal import _demo as code_demo
 from agentscratch.sim import call
 
 # ruff: noqa: F811

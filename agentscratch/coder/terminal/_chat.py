@@ -14,10 +14,10 @@ from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.sessions import SessionError, list_sessions
 from agentscratch.coder.terminal._commands import MEANINGS, Commands, command_in, obey, server_of
 from agentscratch.coder.terminal._display import take_turn
-from agentscratch.coder.terminal._keys import Keyboard
+from agentscratch.coder.terminal._keyboard import Keyboard
 from agentscratch.coder.terminal._panels import columns
-from agentscratch.coder.terminal.screen import Screen
-from agentscratch.coder.terminal.text import literal
+from agentscratch.coder.terminal._rendering import literal
+from agentscratch.coder.terminal._screen import Screen
 
 
 def welcome(facts: Mapping[str, str], hint: str) -> Panel:

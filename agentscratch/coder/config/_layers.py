@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from agentscratch._runtime.failures import ToolError
+from agentscratch._runtime.text import printable
 from agentscratch.client import Prices
-from agentscratch.coder.config.display import spelt_out
-from agentscratch.coder.config.settings import KEYS, NAMED, TABLES, Config, ConfigError
+from agentscratch.coder.config._settings import KEYS, NAMED, TABLES, Config, ConfigError
 from agentscratch.coder.files.textfiles import read_bytes
 from agentscratch.coder.hooks import Hook
 
@@ -30,7 +30,7 @@ class Setting:
 
 
 def mistake(source: str, problem: object) -> ConfigError:
-    return ConfigError(spelt_out(f"{source}: {problem}"))
+    return ConfigError(printable(f"{source}: {problem}"))
 
 
 def names_in(record: Any) -> list[str]:

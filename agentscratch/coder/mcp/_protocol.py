@@ -26,7 +26,7 @@ from pydantic import ValidationError
 
 from agentscratch import __version__
 from agentscratch._wire.text import plain
-from agentscratch.coder.mcp._child import Child
+from agentscratch.coder.mcp._process import Child
 
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # no tracebacks on the user's screen
 

@@ -12,12 +12,12 @@ from typing import Any
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.risks import visible
 from agentscratch.coder.config import load_config, untrusted
+from agentscratch.coder.terminal._chat import chat, welcome_to
 from agentscratch.coder.terminal._commands import recap, sandbox_warning
 from agentscratch.coder.terminal._display import Asker, Display, take_turn
-from agentscratch.coder.terminal._keys import Keyboard
-from agentscratch.coder.terminal.chat import chat, welcome_to
-from agentscratch.coder.terminal.outcome import Outcome
-from agentscratch.coder.terminal.screen import Screen, console_on
+from agentscratch.coder.terminal._keyboard import Keyboard
+from agentscratch.coder.terminal._outcome import Outcome
+from agentscratch.coder.terminal._screen import Screen, console_on
 
 
 @dataclass(frozen=True)

@@ -16,11 +16,11 @@ from pathlib import Path
 from agentscratch import Client, Prices
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
-from agentscratch.coder.config.settings import Config
+from agentscratch.coder.config import Config
+from agentscratch.coder.terminal._chat import welcome
 from agentscratch.coder.terminal._display import Display, take_turn
-from agentscratch.coder.terminal.chat import welcome
-from agentscratch.coder.terminal.outcome import Outcome
-from agentscratch.coder.terminal.screen import Screen
+from agentscratch.coder.terminal._outcome import Outcome
+from agentscratch.coder.terminal._screen import Screen
 from agentscratch.sim import Simulator, View, call
 
 FILES = {
@@ -87,7 +87,8 @@ def scratch_project() -> Iterator[Path]:
             os.environ.update(before)
 
 
-def demo(screen: Screen, outcome: Outcome) -> None:
+def run_demo(outcome: Outcome) -> None:
+    screen, outcome.on_screen = Screen(), not outcome.as_json
     facts = {
         "model": "Simulated: a script, not a language model.",
         "tools": "Real, in a scratch copy of a tiny project.",

@@ -16,9 +16,9 @@ from agentscratch._runtime.records import FieldError, check_fields
 from agentscratch._wire.transport import is_usable_url
 from agentscratch.client import DEFAULT_MODEL, Prices
 from agentscratch.coder.approvals.plugin import MODES
-from agentscratch.coder.config.display import masked, spelt_out, written
+from agentscratch.coder.config._formatting import masked, spelt_out, written
 from agentscratch.coder.hooks import Hook
-from agentscratch.coder.mcp.server import Server
+from agentscratch.coder.mcp._server import Server
 from agentscratch.coder.shell import SECRET_PATTERNS
 from agentscratch.coder.subagents import SubAgent
 from agentscratch.stops import Limits

@@ -17,7 +17,7 @@ from rich.segment import SegmentLines
 from rich.spinner import Spinner
 from rich.theme import Theme
 
-from agentscratch.coder.terminal.text import Prose, literal, settled
+from agentscratch.coder.terminal._rendering import Prose, literal, settled
 
 
 class _Console(Console):

@@ -7,19 +7,12 @@ import hashlib
 import json
 from pathlib import Path
 
-from platformdirs import user_data_path
-
 from agentscratch._runtime.failures import ToolError
 from agentscratch._runtime.storage import private_folder, write_whole
-from agentscratch.coder.config.layers import mistake
+from agentscratch.coder.config._layers import mistake
+from agentscratch.coder.config._paths import file_for
 from agentscratch.coder.custom_tools import python_files
 from agentscratch.coder.files.textfiles import read_bytes
-
-
-def file_for(project: Path, kind: str) -> Path:
-    "Where this project's `memory` or `trust` is kept. `project` is a real path."
-    name = hashlib.sha256(bytes(project)).hexdigest()[:32]
-    return user_data_path("agentscratch") / kind / f"{name}.json"
 
 
 # A record that cannot be read grants nothing, and the user is simply asked again.

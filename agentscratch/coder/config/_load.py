@@ -11,16 +11,16 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from agentscratch.coder.config.display import spelt_out, written
-from agentscratch.coder.config.layers import (
+from agentscratch.coder.config._formatting import spelt_out, written
+from agentscratch.coder.config._layers import (
     Setting,
     applied,
     from_environment,
     from_file,
     settings_in,
 )
-from agentscratch.coder.config.settings import Config, ConfigError
-from agentscratch.coder.config.trust import store_fingerprint, stored_fingerprint, tool_files
+from agentscratch.coder.config._settings import Config, ConfigError
+from agentscratch.coder.config._trust import store_fingerprint, stored_fingerprint, tool_files
 
 _all_ = ["Config", "ConfigError"]  # tells nbdev to offer them from this module too
 

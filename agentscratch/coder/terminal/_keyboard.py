@@ -14,7 +14,7 @@ import termios
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from agentscratch.coder.terminal.screen import Screen
+from agentscratch.coder.terminal._screen import Screen
 
 
 @contextmanager

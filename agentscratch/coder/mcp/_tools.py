@@ -10,7 +10,7 @@ from typing import Any, Self
 
 from agentscratch.coder.mcp._content import as_block
 from agentscratch.coder.mcp._link import Link
-from agentscratch.coder.mcp.server import Server
+from agentscratch.coder.mcp._server import Server
 from agentscratch.tools import Tool, ToolResult
 
 
