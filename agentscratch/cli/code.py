@@ -51,15 +51,19 @@ def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
     _check_installation()
     if request["latest"] and request["resume"] is not None:
         raise ValueError("Give --resume or --continue, not both.")
+    if (log := request.pop("log")) and not demo:
+        raise ValueError("--log goes with --demo. Every other conversation is saved as it goes.")
     if demo and any(value for name, value in request.items() if name != "cwd" or value != Path()):
-        raise ValueError("--demo has its own prompt, folder and settings. It takes only --json.")
+        raise ValueError(
+            "--demo has its own prompt, folder and settings. It takes only --json and --log."
+        )
     from agentscratch.coder.terminal import ending_signals
 
     with ending_signals() as signals:
         if demo:
             from agentscratch.coder.terminal import run_demo
 
-            run_demo(outcome)
+            run_demo(outcome, log)
         else:
             from agentscratch.coder.terminal import Request, run
 
@@ -127,6 +131,7 @@ def _code(
     debug: Annotated[bool, Option("--debug", help="Write a log of every event.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the result as one object.")] = False,
     demo: Annotated[bool, Option("--demo", help="Watch a simulated run. Needs no key.")] = False,
+    log: Annotated[Path | None, Option(metavar="FILE", help="Keep the demo's session.")] = None,
 ) -> None:
     """Work on a project with a coding agent.
 
@@ -143,7 +148,7 @@ def _code(
         "resume": resume,
         "latest": latest,
     }
-    raise typer.Exit(_main(as_json, demo, prompt=text, trust=trust, **request))
+    raise typer.Exit(_main(as_json, demo, prompt=text, trust=trust, log=log, **request))
 
 
 def register(app: typer.Typer) -> None:

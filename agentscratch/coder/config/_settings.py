@@ -18,7 +18,7 @@ from agentscratch.client import DEFAULT_MODEL, Prices
 from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.config._formatting import masked, spelt_out, written
 from agentscratch.coder.hooks import Hook
-from agentscratch.coder.mcp._server import Server
+from agentscratch.coder.mcp import Server
 from agentscratch.coder.shell import SECRET_PATTERNS
 from agentscratch.coder.subagents import SubAgent
 from agentscratch.stops import Limits

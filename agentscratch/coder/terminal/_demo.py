@@ -1,12 +1,10 @@
-"""Real tools mend a tiny project, while a script plays the model.
+"""`agentscratch code --demo`: real tools mend a tiny project, while a script plays the model.
 
-The median is wrong for a list of even length, and a test shows it.
-
-The script's last words depend on the real exit code, so the demo cannot claim a success that it
-lacks.
+The project's median is wrong for a list of even length, and a test shows it.
 """
 
 import os
+import shlex
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from agentscratch import Client, Prices
+from agentscratch._runtime.storage import write_whole
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
 from agentscratch.coder.config import Config
@@ -53,7 +52,8 @@ NEW = "    middle = len(ordered) // 2\n    return (ordered[middle] + ordered[-mi
 FIXED = "**Fixed.** `median` now averages the two middle values, and both tests pass."
 
 
-def verdict(view: View) -> str:
+def last_words(view: View) -> str:
+    "They depend on the real exit codes, so the demo cannot claim a success that it lacks."
     failed_then_passed = view.done[0].is_error and not view.done[-1].is_error
     return FIXED if failed_then_passed else "The demo did not go as scripted: see above."
 
@@ -62,13 +62,16 @@ def write_script(sim: Simulator) -> None:
     tests = call("shell", command="python -B -m unittest -q")
     edit = call("edit", path="stats.py", old_string=OLD, new_string=NEW)
     why = "With an even count there are two middle values, and this takes the upper one."
-    sim.script(PROMPT, tests, call("read_file", path="stats.py"), [why, edit], tests, verdict)
+    sim.script(PROMPT, tests, call("read_file", path="stats.py"), [why, edit], tests, last_words)
 
 
-# The demo gets a home folder of its own, so it neither reads nor writes the user's settings, tools,
-# memory or sessions. Its `python` is the one that is running us.
 @contextmanager
 def scratch_project() -> Iterator[Path]:
+    """A copy of `FILES`, whose `python` is the one that is running us.
+
+    It comes with a home folder of its own, so the demo neither reads nor writes the user's
+    settings, tools, memory or sessions.
+    """
     before = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="agentscratch-demo-") as folder:
         home = Path(folder)
@@ -87,7 +90,19 @@ def scratch_project() -> Iterator[Path]:
             os.environ.update(before)
 
 
-def run_demo(outcome: Outcome) -> None:
+def new_file(path: Path) -> Path:
+    "`path` in full, once it is known that a file can go there without replacing one."
+    path = Path(os.path.expanduser(path)).absolute()
+    if os.path.lexists(path):
+        raise ValueError(f"{path} exists already. Give --log another name, or delete it.")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise ValueError(f"--log needs a folder that you can write to, and {path.parent} is not.")
+    return path
+
+
+def run_demo(outcome: Outcome, log: Path | None = None) -> None:
+    "Play the demo, keeping `outcome` up to date. A copy of its session goes to the file `log`."
+    copy = new_file(log) if log else None
     screen, outcome.on_screen = Screen(), not outcome.as_json
     facts = {
         "model": "Simulated: a script, not a language model.",
@@ -98,8 +113,12 @@ def run_demo(outcome: Outcome) -> None:
     screen.say(f"> {PROMPT}\n", "bold")
     with scratch_project() as root, Simulator() as sim:
         write_script(sim)
+        # The log records the model's name, and must not credit a real one with the script's words.
+        client = Client(
+            "simulated", base_url=sim.url, api_key="none", prices=Prices(0, 0), window=1_000_000
+        )
         with (
-            Client(base_url=sim.url, api_key="simulated", prices=Prices(0, 0)) as client,
+            client,
             CodingAgent(
                 root,
                 client=client,
@@ -109,6 +128,14 @@ def run_demo(outcome: Outcome) -> None:
             ) as agent,
         ):
             outcome.take(result := take_turn(agent, PROMPT, screen))
-    if result.stop == "done" and result.text != FIXED:
-        outcome.end("error", result.text)
+        if result.stop == "done" and result.text != FIXED:
+            outcome.end("error", result.text)
+        if copy:
+            try:
+                write_whole(copy, agent.session.path.read_bytes())
+            except OSError as error:
+                raise ValueError(f"Cannot write {copy}: {error.strerror}.") from None
     screen.say("The model's side of that was simulated. The scratch copy is deleted.", "yellow")
+    if log:
+        name = shlex.quote(os.path.expanduser(log))
+        screen.say(f"To step through it: agentscratch view {name}", "dim")

@@ -76,6 +76,9 @@ def test_with_no_terminal_asking_means_refusing(project, simulator):
         (["hi", "--continue"], "no earlier session"),
         (["hi", "--continue", "--resume", "a"], "not both"),
         (["hi", "--demo"], "only --json"),
+        (["hi", "--log", "run.jsonl"], "goes with --demo"),
+        (["--demo", "--log", "a.py"], "exists already"),
+        (["--demo", "--log", "nowhere/run.jsonl"], "needs a folder"),
     ],
 )
 def test_a_mistake_gets_a_sentence_and_an_object(simulator, arguments, words):
@@ -166,6 +169,13 @@ def test_the_demo_leaves_the_user_alone(project, monkeypatch, simulator):
     assert done.stdout.index("FAILED") < done.stdout.index("+    middle") < done.stdout.index("OK")
     assert set(project.parent.rglob("*")) == files and dict(os.environ) == environment
     assert simulator.requests == []
+
+
+def test_the_demo_leaves_a_session_that_view_opens(project):
+    assert "agentscratch view 'my run.jsonl'" in code("--demo", "--log", "my run.jsonl").stdout
+    assert CliRunner().invoke(app, ["view", "my run.jsonl"]).exit_code == 0
+    page = (project / "my run.html").read_text("utf-8")
+    assert "both tests pass" in page and "simulated" in page and "claude" not in page
 
 
 def test_the_demo_fails_if_its_fix_does(monkeypatch):
