@@ -1,4 +1,4 @@
-# make learn   open your own copy of the course (DIR=folder, ARGS="--no-browser --port 9000")
+# make learn   open your own copy of the course (DIR=folder, MODEL=local, ARGS="--no-browser --port 9000")
 # make test    run the tests and every notebook (ARGS go to pytest)
 # PYTHON=python3.13 chooses the interpreter that builds .venv.
 
@@ -14,11 +14,12 @@ endif
 DIR :=
 ARGS :=
 NB :=
+MODEL :=
 
-.PHONY: learn test bench docs setup check export notebook constraints
+.PHONY: learn test bench docs setup check export notebook record constraints
 
 learn: setup
-	@$(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
+	@$(if $(MODEL),AGENTSCRATCH_MODEL="$(MODEL)") $(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
 
 test: setup
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
@@ -43,8 +44,12 @@ notebook: setup
 	$(if $(NB),,$(error Name the notebook: make notebook NB=nbs/02_loop.ipynb))
 	$(BIN)/ruff format "$(NB)"
 	$(BIN)/python scripts/export.py
-	AGENTSCRATCH_LIVE=false $(BIN)/nbdev-test --save "$(NB)"
+	AGENTSCRATCH_LIVE=false AGENTSCRATCH_MODEL= $(BIN)/nbdev-test --save "$(NB)"
 	$(BIN)/nbdev-clean --fname "$(NB)"
+
+# Asks the local model again for the replies that lessons replay: all of them, or those of NB.
+record: setup
+	$(BIN)/python scripts/record.py $(if $(NB),"$(NB)")
 
 # After changing dependencies. Pins that still fit are kept, unless ARGS=--upgrade.
 # It does not depend on setup, which the old pins may now contradict.

@@ -2,9 +2,6 @@
 
 This is the first thing a newcomer runs. Copying is the job of the working folder. What is left is
 to say what happened, and to start a JupyterLab in which `import agentscratch` is sure to work.
-
-After an upgrade, a dozen backstage notebooks may have changed. They get a count, as do the drills
-if there are many, so that the lessons stand out.
 """
 
 import json
@@ -23,11 +20,10 @@ if TYPE_CHECKING:
 
 
 def _listed(names: list[str]) -> str:
-    for folder, most in (("drills/", 3), ("kit/", 0)):
-        inside = [name for name in names if name.startswith(folder)]
-        if len(inside) > most:
-            names = [name for name in names if name not in inside]
-            names.append(f"{len(inside)} under {folder}")
+    "Many drills get a count, so that the lessons stand out."
+    drills = [name for name in names if name.startswith("drills/")]
+    if len(drills) > 3:
+        names = [*(name for name in names if name not in drills), f"{len(drills)} under drills/"]
     return ", ".join(names)
 
 

@@ -1,4 +1,4 @@
-"""What the lessons use besides the library: the simulator or live switch, and the exercises."""
+"""What the lessons use besides the library: who answers, exercises, and the working folder."""
 
 from agentscratch.course.exercises import expect_error, your_turn
 from agentscratch.course.session import Course, start

@@ -1,7 +1,7 @@
 """Answer the lessons' Messages requests from an OpenAI-compatible endpoint.
 
 When `settings.ini` names an `endpoint`, the relay hands each request to a bridge, which translates
-it with the code from the providers lesson. No lesson has to know: raw HTTP, the SDK and our own
+it with the code of `providers`. No lesson has to know: raw HTTP, the SDK and our own
 client all go on speaking the Messages API.
 
 `OpenAIClient` never forces a tool or sets a stop sequence, but a learner's own request may.

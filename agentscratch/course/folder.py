@@ -1,6 +1,6 @@
 """Copy the course to a place where a learner can change anything.
 
-The notebooks in `nbs/` are the library's source, so a learner's experiments do not belong there:
+Part I's notebooks are the library's source, so a learner's experiments do not belong in `nbs/`:
 they would be exported into the package, and collide with the next `git pull`. Learners work on a
 copy, and one rule governs it. A file that exists is never written to.
 
@@ -8,10 +8,6 @@ A wheel carries `nbs/` and `settings.ini` inside the package, under `_course`. A
 finds them in the checkout. As in nbdev, names that start with a dot or an underscore are scratch. A
 drill's notebook holds its answers, so the learner gets a practice notebook in its place. So it is
 with an interview round.
-
-Here is a course of one lesson.
-
-The learner edits it, and so do we. They keep their work, and are told about ours.
 """
 
 import hashlib

@@ -6,10 +6,6 @@ never arrives.
 
 genai-prices takes half a second to import. Lessons on the simulator never need it, so it waits
 until the first call.
-
-Here is a whole stream, less the events that carry text:
-
-Cut after its first event, it is charged as though the model had written all that it was allowed to:
 """
 
 import json

@@ -10,11 +10,8 @@ server's address with another's key. Its secrets stay out of its `repr`, because
 get shared. One with a bridge is a server of another format, and the bridge does the calling and the
 counting.
 
-A simulator stands in for the provider here, so the dollars are imaginary. The cap is tiny, but
-nothing has been spent yet, and the first call goes through.
-
-That shows how the cap can be overshot: a call's cost is known only afterwards, so the calls under
-way when it is reached still finish. The next one never leaves this computer.
+A call's cost is known only afterwards, so the calls under way when the cap is reached still finish.
+The next one never leaves this computer.
 """
 
 import json

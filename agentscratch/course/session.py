@@ -1,4 +1,4 @@
-"""Point every client in this process at the simulator, or at the capped relay.
+"""Decide who answers a lesson: the simulator, the capped relay, the local model or a recording.
 
 Every lesson begins with `course = start()`. After that line a learner can type
 `anthropic.Anthropic()` exactly as they would at work, and it is safe: the SDK takes its address and
@@ -7,9 +7,6 @@ key from the environment, and `start` has replaced both.
 People rerun the first cell all the time. By the second run the real key has left the environment,
 clients hold the servers' addresses, and money may have been spent. All of that has to last as long
 as the kernel does.
-
-To see it work we need a key lying in the environment and live switched off, whatever your own
-settings say. `patch.dict` puts the environment back afterwards.
 """
 
 import os
@@ -19,13 +16,14 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from agentscratch._runtime.startup import skip_slow_imports
 from agentscratch._wire.transport import is_usable_key, is_usable_url
 from agentscratch.course.settings import Settings, SettingsError, load_settings
 from agentscratch.sim import Simulator
 
 if TYPE_CHECKING:
+    from agentscratch.client import Model
     from agentscratch.course.relay import Relay, Upstream
+    from agentscratch.local import LocalModel
 
 
 _SIMULATOR_KEY = "simulator-key"
@@ -35,7 +33,9 @@ _SIMULATOR_KEY = "simulator-key"
 class _Process:
     sim: Simulator | None = None
     relay: "Relay | None" = None
-    live: bool | None = None
+    live: str | None = None  # the live model's own name, or "" on the simulator
+    local: "LocalModel | None" = None
+    local_in_settings: bool = False
     main: object = None  # the notebook that `sim` belongs to
     taken: dict[str, str] = field(default_factory=dict)
     given: set[str] = field(default_factory=lambda: {_SIMULATOR_KEY})
@@ -94,7 +94,7 @@ def _real_key() -> str:
         raise SettingsError(
             "Live mode is on, but ANTHROPIC_API_KEY is not set. Set it in the terminal that "
             "starts JupyterLab, or switch live off (in settings.ini, or AGENTSCRATCH_LIVE) to use "
-            "the simulator. To go live on a local model, set endpoint in settings.ini."
+            "the simulator. For a small model that needs no key, write `model = local` there."
         )
     if not is_usable_key(key):
         raise SettingsError("ANTHROPIC_API_KEY has a character that no key has. Paste it again.")
@@ -188,10 +188,42 @@ class Course:
         "Dollars spent on live calls since this process began."
         return _process.relay.spent if _process.relay else 0.0
 
+    def use_local_model(self, source: str | os.PathLike[str] | None = None) -> None:
+        """Start a model on this computer, for `real_client` to use until the kernel ends.
+
+        The first start downloads it. `source` is as for `LocalModel`.
+        """
+        from agentscratch.local import LocalModel
+
+        if source is None and _process.local and _process.local.is_default:
+            _process.local.start()
+        else:
+            earlier, _process.local = _process.local, LocalModel(source).start()
+            if earlier:
+                earlier.close()
+        print(f"{_process.local.name} is on. course.real_client() will use it.")
+
+    def real_client(self) -> "Model":
+        """A client that a real model answers: the local one, the live one, or else a recording."""
+        from agentscratch.client import Client
+        from agentscratch.course.replay import Replay
+        from agentscratch.local import LocalModel
+
+        if _process.local or _process.local_in_settings:
+            local = _process.local = (_process.local or LocalModel()).start()
+            print(f"(Asking {local.name}, on this computer.)")
+            return local.client()
+        if _process.live and _process.relay:
+            print(f"(Asking {_process.live}, live.)")
+            return Client(_process.live, base_url=_process.relay.url, api_key=_process.relay.key)
+        return Replay()
+
 
 def _announce(course: Course, settings: Settings) -> None:
     if not course.live:
         print("Using the simulator. It is not a language model, and it costs nothing.")
+        if settings.local:
+            print("course.real_client() uses the local model, and starts it when first called.")
         return
     money = f"${settings.max_cost:g} (${course.spent:.2f} so far)"
     cap = f"Calls stop once this kernel has spent {money}."
@@ -202,8 +234,6 @@ def _announce(course: Course, settings: Settings) -> None:
         host = urlsplit(settings.endpoint).hostname
         print(f"Live: using {settings.model} at {host}. {'It counts as free.' if free else cap}")
         print(f"The lessons call it {course.model}, and show costs at that model's prices.")
-    if _process.live is False:
-        print("Clients made earlier may still use the simulator: run their cells again.")
 
 
 # In a notebook, a cell that ends with a reply, a result or an agent shows it as a conversation. A
@@ -230,21 +260,26 @@ def start() -> Course:
     "Send this process's model calls where the settings say, and print which that is."
     from agentscratch.client import DEFAULT_MODEL
 
-    skip_slow_imports()
     _draw_in_notebooks()
     _bypass_proxies()
     _take_credentials()
     sim = _use_simulator()
+    was_live, _process.live, _process.local_in_settings = _process.live, "", False
     settings = load_settings()
-    model = DEFAULT_MODEL if settings.endpoint else settings.model or DEFAULT_MODEL
+    live = settings.live and not settings.local  # the tiny model cannot follow the protocol cells
+    model = "" if settings.endpoint or settings.local else settings.model
+    model = model or DEFAULT_MODEL
     url, key = sim.url, _SIMULATOR_KEY
-    if settings.live:
+    if live:
         relay = _open_relay(
             _endpoint(settings) if settings.endpoint else _anthropic(model, settings.max_cost)
         )
         url, key = relay.url, relay.key
         _point_clients_at(url, key)
-    course = Course(settings.live, model, url, key, sim)
+        _process.live = settings.model or model
+    _process.local_in_settings = settings.local
+    course = Course(live, model, url, key, sim)
     _announce(course, settings)
-    _process.live = course.live
+    if live and was_live == "":
+        print("Clients made earlier may still use the simulator: run their cells again.")
     return course

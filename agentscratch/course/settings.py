@@ -10,7 +10,6 @@ outlives the package that made it, so a later release must be able to tell which
 reading.
 """
 
-import codecs
 import configparser
 import difflib
 import os
@@ -21,6 +20,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from agentscratch._runtime.text import decode
 from agentscratch._wire.transport import is_usable_url
 
 FORMAT = 1
@@ -35,6 +35,11 @@ class Settings:
     max_cost: float = 1.0
     endpoint: str = ""
     prices: tuple[float, float] | None = None
+
+    @property
+    def local(self) -> bool:
+        "Whether to run the small model on this computer. An endpoint may have one of that name."
+        return self.model.lower() == "local" and not (self.live and self.endpoint)
 
 
 class SettingsError(ValueError):
@@ -54,6 +59,7 @@ def _model(text: str) -> str:
     return text
 
 
+# `float` alone would accept `nan`, and a cap of `nan` is never reached.
 def _dollars(text: str) -> float:
     if not re.fullmatch(r"\$?(\d+\.?\d*|\.\d+)", text, re.ASCII):
         raise ValueError("an amount in dollars, such as 2 or 0.50")
@@ -77,9 +83,6 @@ def _prices(text: str) -> tuple[float, float]:
         raise ValueError(expected) from None
 
 
-# `float` alone would accept `nan`, and no amount is ever greater than `nan`: that cap would never
-# be reached.
-#
 # The file and the environment share the parsers. `where` is what the error will blame. Quotes
 # around a value are forgiven, and a blank value counts as not set.
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -112,9 +115,7 @@ def _read_lines(path: Path) -> list[str]:
         data = path.read_bytes()
     except OSError as error:
         raise SettingsError(f"Cannot read {path}: {error.strerror}.") from None
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    return [line.strip() for line in text.splitlines()]
+    return [line.strip() for line in decode(data, errors="replace").splitlines()]
 
 
 # `[DEFAULT]` holds nbdev's keys. `configparser` normally copies that section into all the others,
@@ -170,7 +171,7 @@ def _from_file(path: Path) -> dict[str, Any]:
     return values
 
 
-# Other programs and later lessons may have variables with our prefix, so only a near miss is an
+# Other programs may have variables with our prefix, so only a near miss is an
 # error.
 def _from_environment(environ: Mapping[str, str]) -> dict[str, Any]:
     values: dict[str, Any] = {}
