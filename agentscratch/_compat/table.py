@@ -100,7 +100,6 @@ MODULES = {
     "coder.search": "coder.search._tools",
     "coder.sessions": "coder.sessions.session",
     "coder.shell": "coder.shell.tool",
-    "coder.terminal": "coder.terminal._display",
     "coder.web": "coder.web._tools",
     "evals.box": "evals.sandbox",
     "evals.standin": "evals.scripted",
@@ -155,4 +154,7 @@ NAMES = {
     "coder._kit.textfiles:pattern_for": "coder.files._edits:pattern_for",
     "coder._kit.trust:file_for": "coder.config:file_for",
     "coder.sessions:SessionInfo": "coder.sessions.catalog:SessionInfo",
+    "coder.terminal:Asker": "coder.terminal._display:Asker",
+    "coder.terminal:Display": "coder.terminal._display:Display",
+    "coder.terminal:take_turn": "coder.terminal._display:take_turn",
 }
