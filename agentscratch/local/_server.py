@@ -69,7 +69,7 @@ class Server:
             status = self._watchdog.wait(wait)
         except subprocess.TimeoutExpired:
             return None
-        if status == 128 + 9:
+        if status in (128 + 9, -9):
             return "it was killed, perhaps for lack of memory"
         self._log.seek(max(0, self._log.seek(0, os.SEEK_END) - 4000))
         lines = self._log.read().decode(errors="replace").strip().splitlines()
