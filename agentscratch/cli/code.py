@@ -7,7 +7,7 @@ With `--json`, even a mistake in the options gets its object.
 
 import os
 import sys
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,7 +16,10 @@ import typer
 from typer import Option
 from typer.core import TyperCommand
 
+from agentscratch.cli._local import for_coding
+
 if TYPE_CHECKING:
+    from agentscratch import Client
     from agentscratch.coder.terminal import Outcome
 
 
@@ -47,6 +50,31 @@ def _check_installation() -> None:
         raise ValueError(f"agentscratch code needs {missing[0]}. {install_hint('coder')}")
 
 
+_TOO_SMALL = (
+    "{name} is tiny and cannot do coding tasks: it breaks files, and then says that it succeeded. "
+    "Watch it in a folder that you can lose. For real work, name a larger model with --model."
+)
+
+
+def _on_local_model(request: dict[str, Any], servers: ExitStack) -> dict[str, Any]:
+    "`request`, for the local model that `--model` names. `servers` will stop it."
+    overrides = request["overrides"]
+    if overrides.keys() & {"provider", "base_url"}:
+        raise ValueError("--local starts its own server, so it takes no --provider or --base-url.")
+    model = for_coding(source := overrides.get("model"))
+
+    def make_client() -> "Client":
+        if model.is_default:
+            typer.secho(_TOO_SMALL.format(name=model.name), fg="yellow", err=True)
+        return servers.enter_context(servers.enter_context(model).client())
+
+    return request | {
+        "overrides": overrides | {"model": model.name},
+        "make_client": make_client,
+        "same_model": ("--local", "--model", source) if source else ("--local",),
+    }
+
+
 def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
     _check_installation()
     if request["latest"] and request["resume"] is not None:
@@ -59,7 +87,7 @@ def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
         )
     from agentscratch.coder.terminal import ending_signals
 
-    with ending_signals() as signals:
+    with ending_signals() as signals, ExitStack() as servers:
         if demo:
             from agentscratch.coder.terminal import run_demo
 
@@ -67,6 +95,8 @@ def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
         else:
             from agentscratch.coder.terminal import Request, run
 
+            if request.pop("local"):
+                request = _on_local_model(request, servers)
             run(Request(**request), outcome, signals)
 
 
@@ -77,8 +107,9 @@ def _is_for_the_user(error: Exception) -> bool:
     if isinstance(error, ValueError | OSError | ImportError):
         return True
     from agentscratch.coder.sessions import SessionError
+    from agentscratch.local import LocalModelError
 
-    return isinstance(error, SessionError)
+    return isinstance(error, SessionError | LocalModelError)
 
 
 def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
@@ -114,6 +145,7 @@ def _main(as_json: bool, demo: bool, **request: Any) -> int:
 
 
 _MODES = "on-request (the default), auto-edit, auto, on-failure, never or yolo."
+_LOCAL = "Use a model on this computer: a tiny one that cannot code, or --model GGUF."
 
 
 def _code(
@@ -132,6 +164,7 @@ def _code(
     as_json: Annotated[bool, Option("--json", help="Print the result as one object.")] = False,
     demo: Annotated[bool, Option("--demo", help="Watch a simulated run. Needs no key.")] = False,
     log: Annotated[Path | None, Option(metavar="FILE", help="Keep the demo's session.")] = None,
+    local: Annotated[bool, Option("--local", help=_LOCAL)] = False,
 ) -> None:
     """Work on a project with a coding agent.
 
@@ -148,7 +181,9 @@ def _code(
         "resume": resume,
         "latest": latest,
     }
-    raise typer.Exit(_main(as_json, demo, prompt=text, trust=trust, log=log, **request))
+    raise typer.Exit(
+        _main(as_json, demo, prompt=text, trust=trust, log=log, local=local, **request)
+    )
 
 
 def register(app: typer.Typer) -> None:

@@ -6,12 +6,14 @@ Progress and advice go to stderr, so that stdout holds only the report.
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, Any, NoReturn
 
 import typer
+
+from agentscratch.cli._local import failures_explained, for_coding
 
 if TYPE_CHECKING:
     from agentscratch.evals import Report, Setup, Task, Trial
@@ -70,18 +72,26 @@ def _prove(tasks: "list[Task]") -> NoReturn:
     raise typer.Exit(1 if any(problems) else 0)
 
 
-# Each configuration file is tried with each model, and is named by whatever tells it from the
-# others.
-def _setups(configs: list[Path], models: list[str]) -> "list[Setup]":
+def _served(sources: list[str], servers: ExitStack) -> list[dict[str, Any]]:
+    "Start each local model, and give the options of `coding_agent` that choose it."
+    models = [for_coding(source) for source in sources or [""]]
+    clients = [servers.enter_context(model).client() for model in models]
+    return [
+        {"client": each, "model": each.model, "context_window": each.window} for each in clients
+    ]
+
+
+def _setups(configs: list[Path], models: list[dict[str, Any]]) -> "list[Setup]":
+    "Each configuration file with each model, named by whatever tells it from the others."
     from agentscratch.evals import coding_agent
 
     stems = [path.stem for path in configs]
     names = stems if len(set(stems)) == len(stems) else [str(path) for path in configs]
     files: list[tuple[Path | None, str]] = list(zip(configs, names, strict=True))
     return [
-        coding_agent(path, name=f"{name} {model}".strip() or None, model=model or None)
+        coding_agent(path, name=f"{name} {options.get('model', '')}".strip() or None, **options)
         for path, name in files or [(None, "")]
-        for model in models or [""]
+        for options in models or [{}]
     ]
 
 
@@ -91,13 +101,13 @@ def _stand_ins(tasks: "list[Task]", without: list[str]) -> "list[Setup]":
     return [stand_in(tasks, without=part) for part in (None, *without)]
 
 
-# A run that costs money always has a results file. Offline, the only code that runs is the tasks'
-# own, so a missing sandbox gets a remark and not a refusal. A user's own tasks are proved first, to
-# warn of an unsound one before it is paid for.
 def _option(text: str, metavar: str | None = None, *flag: str, least: int | None = None) -> object:
     return typer.Option(*flag, help=text, metavar=metavar, min=least)
 
 
+# A run that costs money always has a results file. Offline, the only code that runs is the tasks'
+# own, so a missing sandbox gets a remark and not a refusal. A user's own tasks are proved first, to
+# warn of an unsound one before it is paid for.
 def _eval(
     places: Annotated[
         list[str] | None,
@@ -117,7 +127,9 @@ def _eval(
     ] = None,
     model: Annotated[list[str] | None, _option("A model. Repeat to compare.", "NAME")] = None,
     trials: Annotated[int, _option("Trials of each task.", "N", least=1)] = 3,
-    workers: Annotated[int, _option("Trials at a time.", "N", least=1)] = 4,
+    workers: Annotated[
+        int | None, _option("Trials at a time. Default: 4, or 1 with --local.", "N", least=1)
+    ] = None,
     max_cost: Annotated[float, _option("The cap for all trials.", "DOLLARS", least=0)] = 5.0,
     trial_cost: Annotated[float, _option("The limit for one trial.", "DOLLARS")] = 0.5,
     results: Annotated[
@@ -133,6 +145,9 @@ def _eval(
     ] = False,
     report: Annotated[Path | None, _option("Only show this results file.", "FILE")] = None,
     as_json: Annotated[bool, _option("Print the report as JSON.", None, "--json")] = False,
+    local: Annotated[
+        bool, _option("Use a model on this computer: a tiny one, or --model GGUF.", None, "--local")
+    ] = False,
 ) -> None:
     """Score the coding agent on tasks with hidden checks: by default, the 12 shipped ones.
 
@@ -140,13 +155,14 @@ def _eval(
     """
     if sys.platform == "win32":
         _leave("Evaluations need a POSIX system. On Windows, use WSL.")
-    if offline and (config or model):
-        _leave("--offline uses no model, so it takes neither --config nor --model.")
+    if offline and (config or model or local):
+        _leave("--offline uses no model, so it takes none of --config, --model and --local.")
     if without and not offline:
         _leave("--without needs --offline. To compare real agents, give --config twice.")
-    with _misuse():
+    with _misuse(), failures_explained(), ExitStack() as servers:
         from agentscratch import evals
         from agentscratch.evals.report import printable
+        from agentscratch.evals.runner import has_sandbox
         from agentscratch.evals.sandbox import missing_sandbox
         from agentscratch.evals.tasks import SUITE
 
@@ -157,7 +173,14 @@ def _eval(
             print(f"No sandbox: {why}. The code in each trial runs as you.", file=sys.stderr)
         if prove:
             _prove(tasks)
-        setups = _stand_ins(tasks, without or []) if offline else _setups(config or [], model or [])
+        if offline:
+            setups = _stand_ins(tasks, without or [])
+        elif local:
+            _setups(config or [], [])  # these two find mistakes before a long download
+            has_sandbox(allow_unsandboxed)
+            setups = _setups(config or [], _served(model or [], servers))
+        else:
+            setups = _setups(config or [], [{"model": name} for name in model or [] if name])
         for task in (each for each in tasks if each.folder.parent != SUITE):
             if problem := evals.prove(task):
                 print(printable(f"Warning: {task.name}: {problem}"), file=sys.stderr)
@@ -173,7 +196,8 @@ def _eval(
                 results=results,
                 max_cost=max_cost,
                 trial_cost=trial_cost,
-                workers=workers,
+                # A local server answers one request at a time, and a trial's clock runs as it waits.
+                workers=workers or (1 if local else 4),
                 progress=_progress,
                 transcripts=transcripts,
                 allow_unsandboxed=allow_unsandboxed or offline,

@@ -14,7 +14,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from agentscratch import Agent
+from agentscratch import Agent, Model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
 from agentscratch.coder.config import (
@@ -38,12 +38,12 @@ TOOLS = (
 )
 
 
-def isolated(settings: list[Setting], folder: Path) -> Agent:
+def isolated(settings: list[Setting], folder: Path, client: Model | None = None) -> Agent:
     try:
         config = applied(Config(), settings)
         tools = [name for name in (*TOOLS, *config.subagents) if is_allowed(name, config)]
         config = replace(config, approval="auto", allowed_tools=tools)
-        agent = CodingAgent(folder, config=config, ask=lambda question: Answer(allow=True))
+        agent = CodingAgent(folder, client=client, config=config, ask=lambda _: Answer(allow=True))
     except ConfigError as error:
         raise EvalError(str(error).replace("code --demo", "eval --offline")) from None
     agent.session.close()  # before it has written anything
@@ -54,9 +54,16 @@ def isolated(settings: list[Setting], folder: Path) -> Agent:
 # A results file records the settings, with secrets masked. An address from the environment is not
 # among them, so we add its hash.
 def coding_agent(
-    config: str | os.PathLike[str] | None = None, *, name: str | None = None, **overrides: Any
+    config: str | os.PathLike[str] | None = None,
+    *,
+    name: str | None = None,
+    client: Model | None = None,
+    **overrides: Any,
 ) -> Setup:
-    "The coding agent with the settings in the file `config`, or with none, the user's own."
+    """The coding agent with the settings in the file `config`, or with none, the user's own.
+
+    A `client` replaces the one that the settings describe, and all trials share it.
+    """
     import_module("tree_sitter_bash")  # if this is missing, say so now, and not as failed trials
     path = Path(config or user_file()).expanduser()
     if config and not path.is_file():
@@ -70,6 +77,7 @@ def coding_agent(
         raise EvalError(str(error)) from None
     facts = {key: value for key, value, source in whole.rows() if source != "default"}
     variable = f"{whole.provider.upper()}_BASE_URL"
-    if not whole.base_url and (address := os.environ.get(variable)):
+    if not (client or whole.base_url) and (address := os.environ.get(variable)):
         facts[variable] = hashlib.sha256(address.encode()).hexdigest()[:16]
-    return Setup(name or whole.model, partial(isolated, settings), settings={"config": facts})
+    name = name or str(getattr(client, "model", whole.model))
+    return Setup(name, partial(isolated, settings, client=client), settings={"config": facts})

@@ -3,6 +3,7 @@
 from importlib.util import find_spec
 
 from agentscratch import ProviderError
+from agentscratch._runtime.extras import install_hint
 
 
 class LocalModelError(ProviderError):
@@ -13,6 +14,5 @@ def require(*modules: str) -> None:
     """Refuse now, rather than after a long download, if the `local` extra is missing."""
     for module in modules:
         if find_spec(module) is None:
-            raise LocalModelError(
-                f"A local model needs the {module} package. Install agentscratch's `local` extra."
-            )
+            hint = install_hint("local")
+            raise LocalModelError(f"A local model needs the {module} package. {hint}")

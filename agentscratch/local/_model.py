@@ -3,6 +3,7 @@
 import os
 import secrets
 import threading
+import weakref
 from collections.abc import Sequence
 from contextlib import closing
 from typing import Any, Self
@@ -42,7 +43,7 @@ class LocalModel:
             raise ValueError(f"window must be a whole number of at least 256, not {window!r}.")
         self._weights = weights_for(source)
         self.name, self.window = self._weights.name, window
-        self.api_key = secrets.token_hex(16)
+        self.api_key = os.environ.get("LLAMA_API_KEY") or secrets.token_hex(16)
         self._wanted_port = self._port = port
         self._server: Server | None = None
         self._lock = threading.RLock()
@@ -98,6 +99,8 @@ class LocalModel:
             server.stop()
             raise
         self._server = server
+        # A cell that is run again drops its last model, whose server would keep its memory.
+        weakref.finalize(self, server.stop).atexit = False
 
     def check(self, wait: float = 0) -> None:
         """Raise, with the cause, if the server has stopped or stops within `wait` seconds."""
@@ -108,7 +111,8 @@ class LocalModel:
         """A client for any `Agent`. `options` are those of `OpenAIClient`."""
         require("openai")
         known = {"prices": Prices(0, 0), "window": self.window, "max_tokens": self.max_tokens}
-        return _LocalClient(self, known | options)
+        # A processor can take many minutes over a long prompt, and a dead server is noticed anyway.
+        return _LocalClient(self, known | {"timeout": 3_600} | options)
 
     def close(self) -> None:
         """Stop the server. What was downloaded stays in the cache."""

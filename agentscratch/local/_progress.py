@@ -3,6 +3,8 @@
 import sys
 from typing import Any, TextIO
 
+from agentscratch._runtime.text import printable
+
 
 def _output() -> TextIO:
     # A notebook paints stderr as an error. A command keeps stdout for its result.
@@ -10,7 +12,7 @@ def _output() -> TextIO:
 
 
 def say(sentence: str) -> None:
-    print(sentence, file=_output(), flush=True)
+    print(printable(sentence), file=_output(), flush=True)
 
 
 def in_units(size: int) -> str:

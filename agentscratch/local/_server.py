@@ -15,13 +15,20 @@ from pathlib import Path
 
 import httpx2
 
+from agentscratch._runtime.processes import kill_group
+
 from ._errors import LocalModelError
 
 HOST = "127.0.0.1"
 _PATIENCE = 300  # seconds to load a model: a large one, from a slow disk
 _WATCHDOG = Path(__file__).with_name("_watchdog.py")
 # Set through the environment, where the user's own value wins and an older server ignores them.
-_TUNING = {"LLAMA_ARG_CACHE_RAM": "1024"}  # MB for other conversations' prefixes, in place of 8 GB
+_TUNING = {
+    "LLAMA_ARG_CACHE_RAM": "1024",  # MB for other conversations' prefixes, in place of 8 GB
+    # Otherwise a thread spins while it waits for another that the system has paused, which makes
+    # replies several times slower on a busy computer.
+    "OMP_WAIT_POLICY": "passive",
+}
 
 
 def free_port(port: int) -> int:
@@ -37,6 +44,7 @@ def free_port(port: int) -> int:
 class Server:
     def __init__(self, program: Path, flags: Sequence[str], port: int, key: str) -> None:
         self._program, self._port, self._key = program, port, key
+        self._stopped = False
         private = ["--host", HOST, "--port", str(port), "--offline", "--no-webui"]
         self._log = tempfile.TemporaryFile("a+b")  # noqa: SIM115 - closed by stop()
         self._watchdog = subprocess.Popen(
@@ -65,6 +73,8 @@ class Server:
 
     def cause_of_death(self, wait: float = 0) -> str | None:
         """Why the server stopped, or `None` if it still runs after `wait` seconds."""
+        if self._stopped:
+            return "it was shut down"
         try:
             status = self._watchdog.wait(wait)
         except subprocess.TimeoutExpired:
@@ -80,8 +90,10 @@ class Server:
         return f"it ended with {ending}" + (f" after saying {said[:300]!r}" if said else "")
 
     def stop(self) -> None:
+        if self._stopped:
+            return
+        self._stopped = True
         if sys.platform != "win32" and self._watchdog.poll() == -signal.SIGKILL:
-            with suppress(OSError):  # someone killed the watchdog and left the server
-                os.killpg(self._watchdog.pid, signal.SIGKILL)
+            kill_group(self._watchdog.pid, signal.SIGKILL)  # the watchdog's death left the server
         self._watchdog.communicate(b"\n")
         self._log.close()

@@ -4,11 +4,13 @@ import os
 import select
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from agentscratch.client import Model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.risks import visible
 from agentscratch.coder.config import load_config, untrusted
@@ -30,6 +32,9 @@ class Request:
     resume: str | None = None
     latest: bool = False
     trust: bool = False
+    # In place of the settings' client. It may download a model, so it is called as late as can be.
+    make_client: Callable[[], Model] | None = None
+    same_model: tuple[str, ...] = ()  # the options that choose that client again
 
 
 # Piped input is the prompt, or follows it. We wait for a slow pipe, as in `pytest | agentscratch
@@ -80,8 +85,10 @@ def settle_trust(request: Request, screen: Screen, keyboard: Keyboard | None) ->
 def open_agent(request: Request, display: Display, keyboard: Keyboard | None) -> CodingAgent:
     asker = Asker(display, keyboard) if keyboard else None
     config = load_config(request.cwd, overrides=request.overrides)
+    client = request.make_client() if request.make_client else None
     with keyboard.muted() if keyboard else nullcontext(), display.screen.working("Starting"):
-        agent = CodingAgent(request.cwd, config=config, ask=asker.ask if asker else None)
+        ask = asker.ask if asker else None
+        agent = CodingAgent(request.cwd, client=client, config=config, ask=ask)
     agent.plugins = (*filter(None, [asker]), *agent.plugins, display)
     return agent
 
@@ -104,6 +111,7 @@ def sign_off(request: Request, outcome: Outcome, screen: Screen) -> None:
         screen.say(f"The model's last words, which are not an answer:\n{result.text}")
     if outcome.session:
         where = [] if request.cwd == Path() else ["--cwd", str(request.cwd)]
+        where += request.same_model
         options = shlex.join([*where, "--resume", outcome.session])
         screen.say(f"To go on: agentscratch code {options}", "dim")
 
