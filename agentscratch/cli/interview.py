@@ -31,7 +31,7 @@ def register(app: typer.Typer) -> None:
     app.add_typer(_app, name="interview")
 
 
-def _host(name: str) -> "Interviewer":
+def _interviewer(name: str) -> "Interviewer":
     from agentscratch.interviews.interviewer import Interviewer
     from agentscratch.interviews.rounds import find
 
@@ -64,7 +64,7 @@ def _list() -> None:
     from agentscratch.interviews.rounds import ROUNDS
     from agentscratch.interviews.sittings import clock, score
 
-    for host in map(_host, ROUNDS):
+    for host in map(_interviewer, ROUNDS):
         print(f"{host.round.name:<14}{host.round.summary} ({host.round.minutes} minutes)")
         for number, each in enumerate(host.attempts(), 1):
             if each.started is not None:
@@ -77,7 +77,7 @@ def _list() -> None:
 @misuse()
 def _start(name: _Round, file: _File = None) -> None:
     "Write the starter to FILE (.py or .ipynb), show the task and start the clock."
-    host = _host(name)
+    host = _interviewer(name)
     _begin(host, answer_file(file, host.round.stem))
 
 
@@ -85,7 +85,7 @@ def _start(name: _Round, file: _File = None) -> None:
 @misuse()
 def _retake(name: _Round, file: _File = None) -> None:
     "Put your file aside and sit a finished round again. Earlier attempts are kept."
-    host = _host(name)
+    host = _interviewer(name)
     host.closed()
     if (path := answer_file(file, host.round.stem)).is_file():
         print(f"Your last attempt is now {put_aside(path)}.\n")
@@ -97,7 +97,7 @@ def _retake(name: _Round, file: _File = None) -> None:
 @misuse()
 def _show(name: _Round) -> None:
     "Show the levels so far, and the clock."
-    host = _host(name)
+    host = _interviewer(name)
     host.begun()
     _say(host.start())
 
@@ -106,14 +106,14 @@ def _show(name: _Round) -> None:
 @misuse()
 def _ask(name: _Round, number: _Number = None) -> None:
     "List the clarifying questions, or ask one."
-    _say(_host(name).ask(number))
+    _say(_interviewer(name).ask(number))
 
 
 @_app.command("hint")
 @misuse()
 def _hint(name: _Round) -> None:
     "Get a nudge for this level. The report counts it."
-    _say(_host(name).hint())
+    _say(_interviewer(name).hint())
 
 
 @_app.command("check")
@@ -127,7 +127,7 @@ def _check(
     "Grade the levels so far. Exits with 0 on a pass, 1 on a fail and 2 on misuse."
     from agentscratch.grader.submission import from_file
 
-    host = _host(name)
+    host = _interviewer(name)
     host.begun()
     verdict, words = host.check(from_file(path := answer_file(file, host.round.stem)), seed, case)
     print(verdict, end="\n\n")
@@ -142,21 +142,21 @@ def _check(
 @misuse()
 def _finish(name: _Round) -> None:
     "Stop the clock, and show the report."
-    _say(_host(name).finish())
+    _say(_interviewer(name).finish())
 
 
 @_app.command("report")
 @misuse()
 def _report(name: _Round) -> None:
     "Show time per level, the rubric, and earlier attempts."
-    _say(_host(name).report())
+    _say(_interviewer(name).report())
 
 
 @_app.command("solution")
 @misuse()
 def _solution(name: _Round) -> None:
     "Show model solutions, once the round is over."
-    _say(_host(name).solution())
+    _say(_interviewer(name).solution())
 
 
 @_app.command("quiz")

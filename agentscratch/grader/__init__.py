@@ -14,7 +14,6 @@ from agentscratch.grader.fakes import (
 )
 from agentscratch.grader.session import practice
 from agentscratch.grader.trial import Trial
-from agentscratch.grader.worker import try_out
 
 __all__ = [
     "MODEL",
@@ -28,6 +27,5 @@ __all__ = [
     "record",
     "results",
     "text_of",
-    "try_out",
     "wire",
 ]

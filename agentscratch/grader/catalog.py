@@ -1,8 +1,8 @@
 """Find the drills, and read each one from its notebook.
 
-A drill is one notebook in `nbs/drills/`, and its headings are its format. Only its checks are
-exported. The stub and the solution stay ordinary cells, which are run and linted like any other,
-and are read from here as text.
+A drill's words are in `nbs/drills/NAME.ipynb`, whose headings are its format. The stub and the
+solution are ordinary cells, which are run and linted like any other, and are read from here as
+text. Its checks are the module `agentscratch.drills.NAME`.
 """
 
 import difflib
@@ -78,7 +78,7 @@ class Drill:
 
     @property
     def stem(self) -> str:
-        "The name of its notebook, its module and the learner's file."
+        "The name of its notebook, its module of checks and the learner's file."
         return self.name.replace("-", "_")
 
     @property
@@ -87,16 +87,15 @@ class Drill:
         return cases_in(vars(importlib.import_module(f"agentscratch.drills.{self.stem}")))
 
 
-# A slip in the format is the author's, and is named as such.
 def read_drill(path: Path) -> Drill:
-    "The drill in a notebook."
+    "The drill in a notebook. A slip in the format is named as the author's."
 
     def need(holds: object, what: str) -> None:
         if not holds:
             raise DrillError(f"The drill {path.name} needs {what}.")
 
     sections = sections_of(path)
-    for heading in ("Task", "Hints", "Solution", "Follow-up questions", "Checks"):
+    for heading in ("Task", "Hints", "Solution", "Follow-up questions"):
         need(heading in sections, f"a cell that starts with `## {heading}`")
     head, hints = sections[""].prose, sections["Hints"].of("markdown")
     facts = dict(re.findall(r"(?m)^(#|>|- \w+:) +(.+)$", head))
@@ -124,7 +123,6 @@ def read_drill(path: Path) -> Drill:
     )
 
 
-# The order of practice follows the lessons, and within a lesson goes from easy to hard.
 def notebooks() -> Path:
     "The course's own `nbs` folder, in a wheel or a checkout."
     package = Path(agentscratch.__file__).resolve().parent
@@ -138,7 +136,7 @@ def drill_paths() -> dict[str, Path]:
 
 
 def drills() -> list[Drill]:
-    "Every drill, in the order of practice."
+    "Every drill, in the order of practice: by lesson, and then from easy to hard."
     found = map(read_drill, drill_paths().values())
     return sorted(
         found,

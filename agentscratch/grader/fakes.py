@@ -86,8 +86,6 @@ def accepted(t: Trial, request: Any, *, ignore: Collection[str] = ()) -> None:
             t.fail(ADVICE[problem.rule], expected="what the API accepts", actual=problem.message)
 
 
-# Replies are written as for the simulator: text, `call(...)`, a list of those, or `say(...)`. Each
-# is added to the trial's notes as it is given, so a failure tells the story so far.
 def _story(block: dict[str, Any]) -> str:
     if block["type"] != "tool_use":
         return shown(block["text"], 80) if block["type"] == "text" else f"<{block['type']}>"
@@ -98,7 +96,10 @@ def _story(block: dict[str, Any]) -> str:
 class FakeModel:
     """Gives `replies` in turn, then `then` for ever. `requests` and `replies` record both sides.
 
-    A reply may also be an exception to raise, a whole reply dict, or a function of the request.
+    Replies are written as for the simulator: text, `call(...)`, a list of those, or `say(...)`. One
+    may also be an exception to raise, a whole reply dict, or a function of the request. Each is
+    added to the trial's notes as it is given, so a failure tells the story so far.
+
     It answers `model(messages)`, `model.create(...)` and `model.messages.create(...)`.
     """
 
@@ -175,11 +176,12 @@ class FakeModel:
         }
 
 
-# `real_client` puts a fake model behind the simulator, and aims the real client at that. The time
-# that the SDK takes to import is not counted against the learner.
 @contextmanager
 def real_client(t: Trial, model: FakeModel) -> Iterator[Any]:
-    "An `anthropic.Anthropic` aimed at a simulator that thinks, then says what `model` says."
+    """An `anthropic.Anthropic` aimed at a simulator that thinks, then says what `model` says.
+
+    The time that the SDK takes to import is not counted against the learner.
+    """
     t.limit(SETUP_SECONDS)
     import anthropic as sdk
 
@@ -206,10 +208,12 @@ def real_client(t: Trial, model: FakeModel) -> Iterator[Any]:
             t.fail("Send only what the API accepts.", expected="no 400", actual=sim.rejected[0])
 
 
-# A drill about backoff or deadlines passes `clock.sleep` and `clock.now` to the learner's code, and
-# so never waits.
 class FakeClock:
-    "Time that passes only when someone sleeps. `sleeps` lists each wait."
+    """Time that passes only when someone sleeps. `sleeps` lists each wait.
+
+    A drill about backoff or deadlines passes `clock.sleep` and `clock.now` to the learner's code,
+    and so never waits.
+    """
 
     def __init__(self, start: float = 1000.0) -> None:
         self.time = start

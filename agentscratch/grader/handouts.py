@@ -51,10 +51,8 @@ def as_script(drill: Drill) -> str:
     return f"{comment}\n\n{drill.task.code}"
 
 
-# In the notebook, the calls for a hint and the solution are commented out, so that Run All gives
-# nothing away.
 def as_notebook(drill: Drill) -> str:
-    "A practice notebook."
+    "A practice notebook, whose calls for help are commented out so that Run All is harmless."
     opening = f'from agentscratch.grader import practice\n\ndrill = practice("{drill.name}")'
     stuck = (
         "## If you are stuck\n\nRemove a `#` below. There are three hints, each stronger than the "

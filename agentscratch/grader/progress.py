@@ -55,11 +55,13 @@ def events(name: str) -> list[dict[str, Any]]:
     return found
 
 
-# A **go** at a drill runs from its start, or a reset, to its first pass. What comes after the pass,
-# such as reading the solution, is not held against it.
 @dataclass(frozen=True)
 class Progress:
-    "The current go at a drill, and the `best` time of any go solved without the solution."
+    """The current go at a drill, and the `best` time of any go solved without the solution.
+
+    A go runs from the start, or a reset, to the first pass. What comes after the pass, such as
+    reading the solution, is not held against it.
+    """
 
     started: float | None = None
     attempts: int = 0
@@ -96,10 +98,12 @@ def progress(name: str) -> Progress:
     return now
 
 
-# What next? Finish what you have tried, then take the first that is new. After that, retype the
-# ones that needed help, and then the one solved longest ago.
 def up_next(standing: dict[str, Progress]) -> str:
-    "The drill to practise next, out of some that are given in the order of practice."
+    """The drill to practise next, out of some that are given in the order of practice.
+
+    One that was tried and not solved comes first, then the first new one, then those that needed
+    help, and then the one solved longest ago.
+    """
 
     def urgency(name: str) -> tuple[int, float]:
         each = standing[name]

@@ -126,8 +126,6 @@ def _run(job: Job, tell: Callable[..., None]) -> None:
     tell(done=len(job.cases), case="", rule="", given="", expected="")
 
 
-# The pipes to the watcher are moved out of the way first, so that nothing the learner prints or
-# reads can touch them.
 def _no_input(prompt: object = "") -> NoReturn:
     rule = "Your code must not call input(): nobody is typing during a check."
     raise Failure(rule, "", f"called input({prompt!r})")
@@ -146,10 +144,12 @@ def _prepare() -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (2 * MAX_MEMORY, 2 * MAX_MEMORY))
 
 
-# The process is kept for the next check, which then need not import the SDK again. That is only
-# fair if this check left nothing behind: no thread still running, and no module of the learner's
-# that they may be about to edit.
 def _clean() -> bool:
+    """Whether this check left nothing behind, so that the process can serve the next one.
+
+    Keeping it saves importing the SDK again. That is only fair with no thread still running, and no
+    module of the learner's that they may be about to edit.
+    """
     deadline = time.monotonic() + 0.2
     while threading.active_count() > 1 and time.monotonic() < deadline:
         time.sleep(0.005)
@@ -159,11 +159,14 @@ def _clean() -> bool:
     return ours and threading.active_count() == 1
 
 
-# A thread could not time out `9**9**9`, which never lets go of the interpreter. `faulthandler` can,
-# since its timer is written in C. It prints where each thread had got to and ends the process, even
-# if the watcher is gone.
 def serve() -> NoReturn:
-    "Run the jobs that arrive on standard input, until it closes."
+    """Run the jobs that arrive on standard input, until it closes.
+
+    A thread could not time out `9**9**9`, which never lets go of the interpreter. `faulthandler`
+    can, since its timer is written in C. It prints where each thread had got to and ends the
+    process, even if the watcher is gone.
+    """
+    # Copies of the pipes to the watcher, out of reach of what the learner prints or reads.
     jobs, reports = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     lock, home = threading.Lock(), os.getcwd()
     _prepare()

@@ -27,10 +27,12 @@ class Text(str):
         return wrapped(self)
 
 
-# Someone on a second try may call their function `calculator2`. Objects with the task's names are
-# matched first, and the others fill the remaining names in order.
 def matched(names: Sequence[str], given: Sequence[Any], scope: Mapping[str, Any]) -> dict[str, Any]:
-    "The object for each name, from those `given` or else from the notebook's `scope`."
+    """The object for each name, from those `given` or else from the notebook's `scope`.
+
+    Someone on a second try may call their function `calculator2`. Objects with the task's names are
+    matched first, and the others fill the remaining names in order.
+    """
     found = {each.__name__: each for each in given if getattr(each, "__name__", None) in names}
     others = [each for each in given if getattr(each, "__name__", None) not in names]
     free = [name for name in names if name not in found]
@@ -42,11 +44,13 @@ def matched(names: Sequence[str], given: Sequence[Any], scope: Mapping[str, Any]
     return {name: scope[name] for name in free if name in scope} | found
 
 
-# A replay of one case is debugging, not an attempt, and neither is checking a blank stub.
 def attempt(
     drill: Drill, code: Submission, seed: int | None, case: str | None
 ) -> tuple[Verdict, str]:
-    "Grade `code` and save the attempt. Gives the verdict, and what to tell the learner."
+    """Grade `code` and save the attempt. Gives the verdict, and what to tell the learner.
+
+    A replay of one case is debugging, not an attempt, and neither is checking a blank stub.
+    """
     before = progress(drill.name)
     verdict = grade(code, drill.cases, names=drill.names, seed=seed, case=case)
     if case is not None or verdict.blank:

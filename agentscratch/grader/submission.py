@@ -4,14 +4,12 @@ Code comes as the text of a file or as a notebook's live objects. Either way it 
 each case, so that a case fails or passes the same way when it is replayed alone.
 """
 
-import codecs
 import io
 import linecache
 import marshal
 import pickle
 import sys
 import threading
-import tokenize
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -20,6 +18,8 @@ from types import CodeType, ModuleType, SimpleNamespace
 from typing import Any
 
 import cloudpickle  # type: ignore[import-untyped]
+
+from agentscratch._runtime.text import decode
 
 
 class DrillError(Exception):
@@ -45,21 +45,6 @@ class Submission:
         return module
 
 
-# Windows PowerShell's `>` writes UTF-16, and old editors write a legacy code page. Python would
-# refuse both, but neither is what the drill is about.
-def _decoded(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return data.decode("utf-32")
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if b"\0" in data[:2]:
-        return data.decode("utf-16-le" if data[0] else "utf-16-be")
-    try:
-        return data.decode(tokenize.detect_encoding(io.BytesIO(data).readline)[0])
-    except (SyntaxError, UnicodeError):
-        return data.decode("cp1252")
-
-
 def from_text(text: str, filename: str = "your_code.py") -> Submission:
     "The code in `text`."
     return Submission({filename: text})
@@ -70,11 +55,12 @@ def from_file(path: Path) -> Submission:
     if path.suffix == ".ipynb":
         raise DrillError(f"{path} is a notebook. Open it and run its `check` cell.")
     try:
-        text = _decoded(path.read_bytes())
+        text = decode(path.read_bytes())
     except OSError as error:
         raise DrillError(f"Cannot read {path}: {error.strerror}.") from None
-    except UnicodeError:
-        raise DrillError(f"{path} is not a text file. Save it as UTF-8.") from None
+    except UnicodeDecodeError as error:
+        line = len(error.object[: error.start + 1].splitlines())
+        raise DrillError(f"Line {line} of {path} is not UTF-8 text. Save it as UTF-8.") from None
     text = text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
     return Submission({str(path): text}, folders=[str(path.resolve().parent)])
 

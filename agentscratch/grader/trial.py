@@ -1,8 +1,8 @@
 """What the author of a drill checks with.
 
-A **case** is a function whose name starts with `case_`, and whose docstring is the rule that it
-checks. It is given a **trial**, which holds the learner's code, makes up inputs from a seed, and
-knows how to fail.
+A case is a function whose name starts with `case_`, and whose docstring is the rule that it checks.
+It is given a trial, which holds the learner's code, makes up inputs from a seed, and knows how to
+fail.
 
 A fake model fails a case from deep inside the learner's loop, where an `except Exception` is
 waiting. So a failure is not an `Exception`. The trial also remembers its first one, in case a bare
@@ -60,11 +60,13 @@ def _call_text(function: Any, parts: list[str]) -> str:
     return f"{name}({line})"
 
 
-# Each case draws from a generator of its own, so replaying it alone gives the same inputs. `tell`
-# passes news to the process that is watching: if this one hangs, that one still knows what it was
-# given.
 class Trial:
-    "One run of one case. `code` has the learner's names, and `rng` is seeded."
+    """One run of one case. `code` has the learner's names, and `rng` is seeded.
+
+    Each case draws from a generator of its own, so replaying it alone gives the same inputs. `tell`
+    passes news to the process that is watching: if this one hangs, that one still knows what it was
+    given.
+    """
 
     def __init__(
         self, code: Any, rule: str, seed: str, scratch: str, tell: Callable[..., None]

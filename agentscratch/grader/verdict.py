@@ -12,14 +12,15 @@ import re
 import textwrap
 from dataclasses import dataclass
 
+from agentscratch._runtime.text import printable_prose
+
 
 def clip(text: str, size: int = 1500) -> str:
     "`text`, without its middle if it is long, and safe to print."
     if len(text) > size:
         gap = f" ... {len(text) - size:,} characters left out ... "
         text = text[: size // 2] + gap + text[-size // 2 :]
-    unsafe = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
-    return re.sub(unsafe, lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+    return printable_prose(text)
 
 
 def shown(value: object, size: int = 1500) -> str:

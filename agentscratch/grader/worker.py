@@ -22,7 +22,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -30,9 +30,10 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 import agentscratch
+from agentscratch._runtime.processes import kill_group
 from agentscratch.grader.runner import EXIT, FLOOD, MAX_MEMORY, MAX_PRINTED, MEMORY, Job, own_frames
-from agentscratch.grader.submission import DrillError, Submission, from_objects
-from agentscratch.grader.trial import SETUP_SECONDS, Case, cases_in, name_of
+from agentscratch.grader.submission import DrillError, Submission
+from agentscratch.grader.trial import SETUP_SECONDS, Case, name_of
 from agentscratch.grader.verdict import Verdict, clip
 
 _START = (
@@ -79,8 +80,7 @@ class _Worker:
     def kill(self) -> None:
         assert self.process.stdin
         if sys.platform != "win32" and self.process.returncode is None:
-            with suppress(OSError):
-                os.killpg(self.process.pid, signal.SIGKILL)  # with whatever it started
+            kill_group(self.process.pid, signal.SIGKILL)
         self.process.kill()
         self.process.wait()
         with suppress(OSError):
@@ -108,9 +108,8 @@ def _close_idle() -> None:
         _idle.pop().close()
 
 
-# The worker times itself out. The deadline here is for when even that has failed. Linux caps the
-# worker's memory itself; elsewhere we rely on psutil, which comes with Jupyter.
 def _memory(pid: int) -> int:
+    "Linux caps the worker's memory itself. Elsewhere we rely on psutil, which comes with Jupyter."
     try:
         return int(importlib.import_module("psutil").Process(pid).memory_info().rss)
     except Exception:
@@ -118,6 +117,10 @@ def _memory(pid: int) -> int:
 
 
 def _watch(worker: _Worker) -> dict[str, Any]:
+    """The worker's news, until it finishes, dies or breaks a limit.
+
+    It times itself out, so the deadline here is for when even that has failed.
+    """
     state: dict[str, Any] = {"pid": worker.process.pid, "seconds": SETUP_SECONDS}
     since = looked = time.monotonic()
     while not state.keys() & {"finished", "died"}:
@@ -142,8 +145,8 @@ def _too_slow(state: dict[str, Any]) -> dict[str, Any]:
     return {"actual": f"still running after {state['seconds']:g} seconds, so it was stopped"}
 
 
-# If the worker died, its last words tell us whether it timed out, and where.
 def _last_words(worker: _Worker, state: dict[str, Any], code: Submission) -> dict[str, Any]:
+    "What the worker printed and, if it died, whether it timed out and where."
     printed, *dump = re.split(r"Timeout \([\d:.]+\)!\r?\n", worker.printed(), maxsplit=1)
     news = {"printed": clip(printed)}
     if dump:
@@ -157,8 +160,6 @@ def _last_words(worker: _Worker, state: dict[str, Any], code: Submission) -> dic
     return news
 
 
-# `grade` knows nothing of drills: it takes any list of cases. A level of a mock interview is its
-# own cases after those of the levels before.
 def _chosen(cases: Sequence[Case], name: str | None) -> list[Case]:
     chosen = [each for each in cases if name in (None, name_of(each))]
     if not chosen:
@@ -176,7 +177,11 @@ def grade(
     seed: int | None = None,
     case: str | None = None,
 ) -> Verdict:
-    "Run `cases`, or the one called `case`, until one fails. Without a seed, inputs are new."
+    """Run `cases`, or the one called `case`, until one fails. Without a seed, inputs are new.
+
+    Any list of cases will do: a level of a mock interview is its own after those of the levels
+    before.
+    """
     cases = _chosen(cases, case)
     seed = random.SystemRandom().randrange(100_000) if seed is None else seed
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
@@ -196,22 +201,13 @@ def grade(
     return Verdict(seed, len(cases), **known)
 
 
-# A debugger needs the opposite: one case, in this process, with nothing caught.
 def replay(
     code: Any, cases: Sequence[Case], *, names: Sequence[str] = (), seed: int, case: str
 ) -> None:
-    "Run one case here on loaded `code`, with no limits. Raises whatever goes wrong."
+    "For a debugger: run one case here on loaded `code`, with no limits and nothing caught."
     chosen = _chosen(cases, case)[0]
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         job = Job(Submission({}), [chosen], names, seed, scratch)
         chosen(trial := job.trial(chosen, code, lambda **news: None))
     if trial.failure:
         raise trial.failure
-
-
-def try_out(notebook: Mapping[str, Any], *names: str, prefix: str = "case_") -> None:
-    "For an author: assert that `names` in a notebook's `globals()` pass its cases."
-    code = from_objects({name: notebook[name] for name in names})
-    verdict = grade(code, cases_in(notebook, prefix), seed=0)
-    assert verdict.passed, f"\n{verdict}"
-    print(verdict)

@@ -1,4 +1,4 @@
-"""Timed mock interviews. `interview` is public. The modules beside it hold each round's checks."""
+"""Timed mock interviews. `interview` is public. Each round's checks are the module of its name."""
 
 from agentscratch.interviews.session import interview
 

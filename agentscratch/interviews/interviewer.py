@@ -3,8 +3,8 @@
 The terminal and the notebook both talk to an `Interviewer`. It answers in Markdown, and raises
 `DrillError` for a request that comes at the wrong moment.
 
-First, its bookkeeping. It tells the candidate what to type next, and `terminal` decides in which
-dialect.
+A round ends by the candidate's choice or with their fourth pass, and never because time ran out.
+After that nothing is secret: every level and question is open, and a check is just practice.
 """
 
 from dataclasses import dataclass
@@ -14,12 +14,19 @@ from agentscratch.grader.progress import events, save
 from agentscratch.grader.submission import DrillError, Submission
 from agentscratch.grader.verdict import Verdict
 from agentscratch.grader.worker import grade
-from agentscratch.interviews.rounds import LEVELS, Round
+from agentscratch.interviews.rounds import LEVELS, Level, Round
 from agentscratch.interviews.sittings import Sitting, clock, report, sittings
 
 
+def _heading_and_task(level: Level) -> str:
+    heading = f"## Level {level.number} of {LEVELS}: {level.title} (about {level.minutes} minutes)"
+    return f"{heading}\n\n{level.statement}"
+
+
 @dataclass(frozen=True)
-class _Desk:
+class Interviewer:
+    "Conducts one round. With `terminal`, it suggests commands to type, and otherwise Python."
+
     round: Round
     terminal: bool = False
 
@@ -41,38 +48,26 @@ class _Desk:
             raise DrillError(f"The round has not started. {self.how('start')} starts the clock.")
         return now
 
-    def _revealed(self, now: Sitting) -> int:
-        return now.level if now.length is None else LEVELS
-
-    def _level(self, number: int) -> str:
-        level = self.round.levels[number - 1]
-        heading = f"## Level {number} of {LEVELS}: {level.title} (about {level.minutes} minutes)"
-        return f"{heading}\n\n{level.statement}"
-
     def _footer(self, now: Sitting) -> str:
         if now.length is not None:
             afterwards = ", ".join(map(self.how, ("report", "solution", "retake")))
             return f"{clock(self.round, now)} Next: {afterwards}."
         return f"{clock(self.round, now)} Any questions? {self.how('ask')} lists some."
 
-
-# Once the round is over nothing is secret: every level and question is open, and a check is just
-# practice.
-class _Talk(_Desk):
     def start(self) -> str:
         "Start the clock unless it has been, and give the task so far."
         if self.attempts()[-1].started is None:
             self._save("start")
         if (now := self.attempts()[-1]).started is None:
             raise DrillError("A round cannot start until your progress can be saved.")
-        levels = map(self._level, range(1, self._revealed(now) + 1))
+        levels = map(_heading_and_task, self.round.levels[: now.revealed])
         parts = [f"# {self.round.title}", self.round.opening.prose, *levels, self._footer(now)]
         return "\n\n".join(parts)
 
     def ask(self, number: int | None = None) -> str:
         "Answer a question, or list them with the answers given so far."
         now = self.begun()
-        questions = self.round.questions(self._revealed(now))
+        questions = self.round.questions(now.revealed)
         if number is None:
             lines = [
                 f"**{q.number}. {q.text}** {q.answer}"
@@ -93,10 +88,6 @@ class _Talk(_Desk):
         self._save("hint")
         return f"**Level {level.number}.** {level.hint}"
 
-
-# The end of a round is always the candidate's choice, or their fourth pass. Running out of time
-# ends nothing.
-class _Close(_Talk):
     def report(self) -> str:
         "The report on the latest attempt that began."
         begun = [each for each in self.attempts() if each.started is not None] or [self.begun()]
@@ -117,7 +108,7 @@ class _Close(_Talk):
         "A model solution, level by level and then whole."
         self.closed()
         self._save("solution")
-        parts = [f"{self._level(e.number)}\n\n{e.solution.markdown}" for e in self.round.levels]
+        parts = [f"{_heading_and_task(e)}\n\n{e.solution.markdown}" for e in self.round.levels]
         whole = f"## All together\n\n````python\n{self.round.solution(LEVELS)}````"
         return "\n\n".join(["Each level shows only what changes.", *parts, whole])
 
@@ -126,16 +117,13 @@ class _Close(_Talk):
         self.closed()
         self._save("retake")
 
-
-# A check gives the verdict, and what the interviewer says about it. One case alone, or a blank
-# stub, leaves no mark.
-class Interviewer(_Close):
-    "Conducts one round."
-
     def check(self, code: Submission, seed: int | None, case: str | None) -> tuple[Verdict, str]:
-        "Grade `code` on the levels so far."
+        """Grade `code` on the levels so far. Gives the verdict, and what the interviewer says.
+
+        One case alone, or a blank stub, leaves no mark.
+        """
         now = self.begun()
-        cases = self.round.cases(self._revealed(now))
+        cases = self.round.cases(now.revealed)
         verdict = grade(code, cases, names=self.round.names, seed=seed, case=case)
         counts = now.length is None and case is None and not verdict.blank
         if not verdict.passed:
@@ -145,8 +133,8 @@ class Interviewer(_Close):
         self._save("pass", level=now.level)
         if (after := self.begun()).length is not None:
             return verdict, f"That was the last level.\n\n{self.finish()}"
-        passed = f"Level {now.level} is done."
-        return verdict, "\n\n".join([passed, self._level(after.level), self._footer(after)])
+        task = _heading_and_task(self.round.levels[after.level - 1])
+        return verdict, f"Level {now.level} is done.\n\n{task}\n\n{self._footer(after)}"
 
     def _failed(self, now: Sitting, verdict: Verdict, counts: bool) -> str:
         covering = [q for q in self.round.questions(LEVELS) if verdict.case in q.cases]

@@ -1,9 +1,8 @@
 """Find the rounds, and read each one from its notebook.
 
-A round is written like a drill: its words are read from its notebook, and its checks are exported.
-It has four levels, and each level has clarifying questions.
-
-A question knows which cases turn on its answer, so a failure can point to it.
+A round is written like a drill: its words are in `nbs/interviews/NAME.ipynb`, and its checks are
+the module `NAME` beside this one. It has four levels, and each level has clarifying questions. A
+question knows which cases turn on its answer, so a failure can point to it.
 """
 
 import ast
@@ -43,8 +42,6 @@ class Level:
     solution: Section
 
 
-# To get a whole file out of those changes, a later definition takes the place of an earlier one of
-# the same name.
 def merged(sources: list[str]) -> str:
     "One file with the imports, the constants and the latest of each definition in `sources`."
     imports, constants, definitions = set(), {}, {}
@@ -62,11 +59,13 @@ def merged(sources: list[str]) -> str:
     return "\n\n\n".join(filter(None, [head, *definitions.values()])) + "\n"
 
 
-# The cases of level 2 are the functions named `case_2_...`. Checking a level means checking those
-# before it too.
 @dataclass(frozen=True)
 class Round:
-    "A round. The candidate must define `names`, starting from `opening.code`."
+    """A round. The candidate must define `names`, starting from `opening.code`.
+
+    The cases of level 2 are the functions named `case_2_...`. Checking a level means checking those
+    before it too.
+    """
 
     stem: str
     title: str
@@ -100,7 +99,6 @@ class Round:
         return merged([self.opening.code, *(each.solution.code for each in self.levels[:level])])
 
 
-# Under `## Level 2` come the statement, a cell for each question, and the hint.
 def _parts(path: Path, pattern: str, cell: str) -> tuple[str, ...]:
     if found := re.fullmatch(pattern, cell, re.DOTALL):
         return found.groups()
@@ -108,7 +106,7 @@ def _parts(path: Path, pattern: str, cell: str) -> tuple[str, ...]:
 
 
 def read_round(path: Path) -> Round:
-    "The round in a notebook."
+    "The round in a notebook. Each level has a statement, a cell for each question, and a hint."
     sections, count, levels = sections_of(path), 0, []
     for number in range(1, LEVELS + 1):
         first, *middle, hint = sections[f"Level {number}"].of("markdown")
@@ -134,10 +132,11 @@ def find(name: str) -> Round:
     return read_round(notebooks() / "interviews" / f"{known.replace('-', '_')}.ipynb")
 
 
-# The candidate's notebook holds the starter and nothing of the levels. Whatever moves the clock is
-# commented out, so Run All is harmless.
 def as_notebook(round: Round) -> str:
-    "The notebook that a candidate gets."
+    """The notebook that a candidate gets: the starter, and nothing of the levels.
+
+    Whatever moves the clock is commented out, so Run All is harmless.
+    """
     welcome = (
         f"# Mock interview: {round.title}\n\n{round.summary}. You have {round.minutes} minutes "
         "for four levels, and may go on in overtime. Close the lessons and think aloud.\n\n"

@@ -23,39 +23,38 @@ def _said(request: Callable[[], str]) -> Text:
         return Text(error)
 
 
-# `retake` does not start the clock, and leaves the candidate's cells alone.
 class Interview:
     "One round. `interview(name)` makes it."
 
     def __init__(self, name: str) -> None:
-        self._host = Interviewer(find(name))
+        self._interviewer = Interviewer(find(name))
         self.verdict: Verdict | None = None
 
     def __repr__(self) -> str:
-        return f"interview({self._host.round.name!r})"
+        return f"interview({self._interviewer.round.name!r})"
 
     def start(self) -> Text:
         "Start the clock unless it has been started, and show the time and the levels so far."
-        return _said(self._host.start)
+        return _said(self._interviewer.start)
 
     def starter(self) -> Text:
         "The code to begin from."
-        return Text(f"````python\n{self._host.round.opening.code}````")
+        return Text(f"````python\n{self._interviewer.round.opening.code}````")
 
     def ask(self, number: int | None = None) -> Text:
         "Ask a clarifying question, or list them."
-        return _said(lambda: self._host.ask(number))
+        return _said(lambda: self._interviewer.ask(number))
 
     def hint(self) -> Text:
         "A nudge for this level. The report counts it."
-        return _said(self._host.hint)
+        return _said(self._interviewer.hint)
 
     def check(self, *code: Any, seed: int | None = None, case: str | None = None) -> None:
         "Grade your code on the levels so far, print the verdict, and keep it as `verdict`."
         self.verdict = None
         try:
-            objects = matched(self._host.round.names, code, sys._getframe(1).f_globals)
-            self.verdict, words = self._host.check(from_objects(objects), seed, case)
+            objects = matched(self._interviewer.round.names, code, sys._getframe(1).f_globals)
+            self.verdict, words = self._interviewer.check(from_objects(objects), seed, case)
         except DrillError as error:
             return print(f"Not checked. {error}")
         print(self.verdict, wrapped(words), sep="\n\n")
@@ -66,25 +65,25 @@ class Interview:
 
     def finish(self) -> Text:
         "Stop the clock, and show the report."
-        return _said(self._host.finish)
+        return _said(self._interviewer.finish)
 
     def report(self) -> Text:
         "Time per level, the rubric, and your earlier attempts."
-        return _said(self._host.report)
+        return _said(self._interviewer.report)
 
     def solution(self) -> Text:
         "Model solutions, once the round is over."
-        return _said(self._host.solution)
+        return _said(self._interviewer.solution)
 
     def retake(self) -> Text:
-        "Keep this attempt's record, and make ready for another."
+        "Keep this attempt's record, and make ready for another. Your cells are left alone."
         advice = (
             "Ready for another attempt. Restart the kernel, so that your old code is forgotten, "
             "and begin a new cell with the code below. `mock.start()` starts the clock."
         )
 
         def request() -> str:
-            self._host.retake()
+            self._interviewer.retake()
             return f"{advice}\n\n{self.starter()}"
 
         return _said(request)

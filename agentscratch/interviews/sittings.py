@@ -29,8 +29,13 @@ class Sitting:
 
     @property
     def level(self) -> int:
-        "The latest level to be revealed."
+        "The level that the candidate has reached."
         return min(LEVELS, len(self.passes) + 1)
+
+    @property
+    def revealed(self) -> int:
+        "How many levels are open: all of them, once the round is over."
+        return self.level if self.length is None else LEVELS
 
     @property
     def elapsed(self) -> float:
@@ -40,9 +45,8 @@ class Sitting:
         return 0 if self.started is None else max([time.time() - self.started, 0, *self.passes])
 
 
-# Events count only while the clock runs. A pass counts only for the current level, in case two
-# checks ran at once.
 def _apply(now: Sitting, event: Mapping[str, Any], at: float) -> None:
+    "Count an event of a running round. Two checks may run at once, so a pass names its level."
     match event:
         case {"kind": "pass", "level": int(level)} if level == now.level:
             now.passes.append(at)
@@ -75,9 +79,8 @@ def sittings(log: Iterable[Mapping[str, Any]]) -> list[Sitting]:
     return found
 
 
-# The report is Markdown, padded so that it reads well in a terminal too.
 def table(*rows: Iterable[object]) -> str:
-    "A Markdown table. The first row is its heading."
+    "A Markdown table, padded to read well in a terminal too. The first row is its heading."
     cells = [[str(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     cells.insert(1, ["-" * width for width in widths])
@@ -126,10 +129,12 @@ def _measured(round: Round, now: Sitting) -> str:
     )
 
 
-# A program can count levels and minutes. It cannot hear you think, so the report keeps the two
-# apart.
 def report(round: Round, attempts: list[Sitting]) -> str:
-    "The report on the last of `attempts`, which have all begun."
+    """The report on the last of `attempts`, which have all begun.
+
+    A program can count levels and minutes. It cannot hear you think, so the report keeps the two
+    apart.
+    """
     *earlier, now = attempts
     parts = [f"# Report: {round.title}, attempt {len(attempts)}", clock(round, now)]
     parts += ["You had read the solutions before this attempt."] * now.primed

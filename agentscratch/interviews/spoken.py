@@ -1,4 +1,4 @@
-"""Read the questions from their notebook.
+"""Read the spoken questions from their notebook.
 
 The notebook is the only copy. A terminal can neither fold an answer nor follow a link, so we
 separate the answer and name the lesson.

@@ -7,7 +7,7 @@ import threading
 import pytest
 
 from agentscratch.grader import FakeModel, worker
-from agentscratch.grader.submission import from_file, from_text
+from agentscratch.grader.submission import DrillError, from_file, from_text
 from agentscratch.grader.worker import grade
 from agentscratch.sim import call
 
@@ -64,6 +64,7 @@ def test_a_hang_is_stopped_and_located(line):
         ("raise KeyboardInterrupt", "raised KeyboardInterrupt"),
         ("return (", "must be valid Python"),
         ("return '\\x1b[2J' * 10**6", "characters left out"),
+        ("raise ValueError('\\u202eevil')", "\\u202eevil"),
         ("print('\\x1b[2J\\udc80'); sys.stdout = None", "\\x1b[2J"),
         pytest.param(
             "return bytearray(10**10)",
@@ -142,7 +143,14 @@ def test_an_interrupt_ends_the_worker():
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32", "utf-8"])
 def test_files_from_any_editor_load(tmp_path, encoding, newline):
     (tmp_path / "a.py").write_bytes(f"# a{newline}word = 'café'{newline}".encode(encoding))
     assert from_file(tmp_path / "a.py").load().word == "café"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+def test_a_legacy_code_page_is_not_guessed_at(tmp_path, newline):
+    (tmp_path / "a.py").write_bytes(f"# a{newline}word = 'café'{newline}".encode("cp1252"))
+    with pytest.raises(DrillError, match=r"Line 2 of .*a\.py is not UTF-8 text"):
+        from_file(tmp_path / "a.py")
