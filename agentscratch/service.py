@@ -88,7 +88,7 @@ def settle(run: Run, call: ToolCall) -> None:
 
 
 def is_paused(run: Run) -> bool:
-    return run.ending is not None and run.ending[0] == Stop.PAUSED
+    return run.stop == Stop.PAUSED
 
 
 def disarmed(run: Run, result: ToolResult) -> ToolResult:
@@ -116,7 +116,7 @@ class PauseBefore(Plugin):
         for call, state in list(unfinished(run.agent.history)):
             if state == WAITING:
                 run.end(Stop.PAUSED, f"A call to {call.name} is waiting for approval.")
-            if run.ending or run.cancelled:
+            if run.stop or run.cancelled:
                 break
             settle(run, Approved(**vars(call)) if state == APPROVED else call)
 

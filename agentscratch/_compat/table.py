@@ -135,6 +135,8 @@ MODULES = {
 
 # Released module:name -> module:name, for a name that was renamed or that went elsewhere.
 NAMES = {
+    "_plumbing.turnstile:Turnstile": "_runtime.run_guard:RunGuard",
+    "agent:Meter": "agent:Spending",
     "cli.commands.drill:_misuse": "cli._practice:misuse",
     "cli.demo:demo": "cli.demo:_demo",
     "cli.lint:_Unreadable": "cli._requests:Unreadable",
@@ -153,6 +155,7 @@ NAMES = {
     "coder._kit.textfiles:nearest": "coder.files._edits:nearest",
     "coder._kit.textfiles:pattern_for": "coder.files._edits:pattern_for",
     "coder._kit.trust:file_for": "coder.config:file_for",
+    "coder._kit.web_http:in_time": "_runtime.threads:in_time",
     "coder.sessions:SessionInfo": "coder.sessions.catalog:SessionInfo",
     "coder.terminal:Asker": "coder.terminal._display:Asker",
     "coder.terminal:Display": "coder.terminal._display:Display",

@@ -28,7 +28,9 @@ _BUSY = (
 )
 
 
-class Turnstile:
+class RunGuard:
+    "Admits the runs of one agent, one at a time."
+
     def __init__(self) -> None:
         self._lock = threading.RLock()
         # The reader's generator is held weakly, so that dropping a stream closes it.

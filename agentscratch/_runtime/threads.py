@@ -6,13 +6,13 @@ keep the whole process alive.
 
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from agentscratch._runtime.scope import Scope
+from agentscratch._runtime.scope import Scope, current_scope
 
 _T = TypeVar("_T")
 Outcome = tuple[Any, BaseException | None]
@@ -69,6 +69,32 @@ def within(scope: Scope, function: Callable[[], _T]) -> _T:
     start_thread(lambda: done.put(outcome_of(partial(scope.inside, function))))
     value: _T = unwrap(wait(done, scope, grace=0.05))
     return value
+
+
+@contextmanager
+def _time_limit(seconds: float | None) -> Iterator[Scope]:
+    outer = current_scope()
+    scope = Scope(outer, run=outer.run if outer else None, call_id=outer.call_id if outer else None)
+    scope.loop = None  # keep what is awaited in it off the caller's event loop
+    scope.allow(seconds)
+    try:
+        yield scope
+    except GaveUp:
+        if outer and outer.over:  # the run's own limits, which it reports itself
+            raise
+        raise TimeoutError from None
+
+
+def in_time(seconds: float, work: Callable[[], _T]) -> _T:
+    "For a tool with a limit of its own: what `work` returns, or `TimeoutError` after `seconds`."
+    with _time_limit(seconds) as scope:
+        return within(scope, work)
+
+
+def wait_in_time(seconds: float | None, queue: "SimpleQueue[_T]") -> _T:
+    "Like `in_time`, for the next item of `queue`."
+    with _time_limit(seconds) as scope:
+        return wait(queue, scope)
 
 
 # When one of several parallel jobs raises, the others get a moment to finish before the error goes

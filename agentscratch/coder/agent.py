@@ -9,7 +9,6 @@ from typing import Any, Self
 
 from platformdirs import user_config_path, user_data_path
 
-from agentscratch._runtime.scope import Scope
 from agentscratch._runtime.text import printable
 from agentscratch.agent import Agent, Plugin, Prompt, Run
 from agentscratch.client import Client, Model
@@ -227,7 +226,7 @@ class CodingAgent(Adjustable):
         self._check_ready()
         payer = Run(self)
         try:
-            return Scope(payer.scope, run=payer).inside(lambda: self.compaction.compact(self))
+            return payer.inside(lambda: self.compaction.compact(self))
         finally:
             self.session.charge(payer.usage, payer.cost)
 

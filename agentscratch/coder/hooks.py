@@ -8,6 +8,7 @@ import json
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from contextvars import Context
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import partial
@@ -16,7 +17,6 @@ from typing import Any, Literal
 
 from agentscratch import events
 from agentscratch._runtime.records import check_fields
-from agentscratch._runtime.scope import Scope
 from agentscratch._wire.blocks import with_note
 from agentscratch._wire.text import plain, valid_text
 from agentscratch.agent import Plugin, Run
@@ -120,8 +120,9 @@ def run_hook(
     start = partial(run_process, cwd=cwd, env=env, timeout=hook.timeout, stdin=stdin, limit=10_000)
     try:
         with ExitStack() as cleanup:
-            scope = Scope(run.scope if run else None, run=run)
-            done = scope.inside(partial(start, _argv(hook, cleanup)))
+            process = partial(start, _argv(hook, cleanup))
+            # In an empty context there is no current run, so not even a parent's can cancel it.
+            done = run.inside(process) if run else Context().run(process)
     except (OSError, ValueError) as error:
         return Verdict(failure=f"could not start ({error})")
     output = printable(done.output).strip()

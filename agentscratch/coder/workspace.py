@@ -13,7 +13,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch._runtime.scope import current_scope
+from agentscratch.agent import current_run
 
 # We know a secret file by its name. That catches the usual ones, and misses a password pasted into
 # `notes.txt`. A template such as `.env.example` is meant to be read, and so is the source code of a
@@ -57,8 +57,8 @@ class Readings:
         self._lock = threading.Lock()  # pages of one file may be read side by side
 
     def _mine(self) -> dict[Path, _Reading]:
-        scope = current_scope()
-        return self._by_agent.setdefault(scope.run.agent if scope and scope.run else self, {})
+        run = current_run()
+        return self._by_agent.setdefault(run.agent if run else self, {})
 
     def _of(self, real: Path, anyone: bool) -> list[_Reading]:
         records = [self._by_agent.get(ref() or self, {}) for ref in self._by_agent.keyrefs()]

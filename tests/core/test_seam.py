@@ -9,7 +9,17 @@ import time
 import pytest
 from library_helpers import Recorder, add, assistant, blocks, goes_on, multiply, results, user
 
-from agentscratch import Agent, Client, ContextFull, Limits, Plugin, ToolResult, current_run, tool
+from agentscratch import (
+    Agent,
+    Client,
+    ContextFull,
+    Limits,
+    Plugin,
+    Stop,
+    ToolResult,
+    current_run,
+    tool,
+)
 from agentscratch.sim import call
 
 SUM = "What is (1 + 2) * 3?"
@@ -274,3 +284,33 @@ def test_plugins_that_are_set_later_are_checked_too(client):
     agent.plugins = [Late()]
     with pytest.raises(TypeError, match="is async"):
         agent.run("Hello")
+
+
+def test_a_plugin_ends_a_run_and_the_first_reason_stands(client, sim):
+    class Enough(Plugin):
+        def on_event(self, run, event):
+            if event.kind == "model_replied":
+                assert run.stop is None and run.agent.active is run
+                run.end(Stop.PAUSED, "First.")
+                run.end(Stop.ERROR, "Second.")
+                run.carry_on(despite=Stop.CONTEXT_FULL)
+                assert run.stop == "paused"
+
+    agent = Agent(client, tools=[add, multiply], plugins=[Enough()])
+    result = agent.run(SUM)
+    assert (result.stop, result.detail, result.steps) == ("paused", "First.", 1)
+    assert [each["content"] for each in results(agent)] == ["3"] and agent.active is None
+
+
+def test_an_agent_that_a_plugin_runs_inside_the_run_is_its_child(client):
+    helper = Agent(client)
+
+    class Consults(Plugin):
+        def before_run(self, run):
+            assert current_run() is None and run.inside(current_run) is run
+            run.inside(lambda: helper.run("Hello"))
+            assert run.usage == helper.last_result.usage and run.usage.output_tokens
+            run.cancel()
+            assert run.inside(lambda: helper.run("Hello")).stop == "cancelled"
+
+    assert Agent(client, plugins=[Consults()]).run("Hello").stop == "cancelled"

@@ -51,6 +51,8 @@ SIGNATURES = [
     "ProviderError(message, *, status=None, retry_after=None)",
     'Reply(content, stop_reason="end_turn", usage=Usage())',
     "Run.charge(usage)",
+    "Run.end(stop, detail)",
+    "Run.inside(function)",
     "ToolCall(id, name, input)",
     "ToolResult(content, is_error=False)",
     "ToolResult.block(call_id)",
@@ -94,11 +96,10 @@ def test_the_simulators_and_courses_signatures():
 def test_members(client):
     agent = Agent(client)
     for thing, members in {
-        agent: "history client system tools limits plugins last_result",
+        agent: "history client system tools limits plugins last_result active",
         client: "model window close",
-        Run(
-            agent
-        ): "agent limits context parent steps usage cost call_id cancel cancelled prompt_lock",
+        Run(agent): "agent limits context parent steps usage cost call_id cancel cancelled"
+        " prompt_lock stop",
         Tool(lambda: 0, name="zero"): "name schema read_only timeout repeatable",
         agent.run("Hello"): "text stop detail steps usage cost",
     }.items():

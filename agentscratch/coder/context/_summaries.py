@@ -10,10 +10,9 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from agentscratch._runtime.scope import Scope
 from agentscratch._wire.blocks import THINKING
 from agentscratch._wire.errors import ProviderError
-from agentscratch.agent import Agent, Meter
+from agentscratch.agent import Agent, Spending
 from agentscratch.client import Block, Message
 from agentscratch.stops import Result, Stop
 from agentscratch.tools import clip
@@ -86,13 +85,13 @@ def transcript(history: list[Message], tokens: int) -> str:
 def summarise(agent: Agent, history: list[Message], instructions: str, tokens: int) -> Result:
     "The model's summary of `history`, if `stop` is `done`. It reads `tokens` at most."
     limits = replace(agent.limits, max_steps=1)
-    run, spent = agent.active, Meter(None, cost=0.0)
+    run, spent = agent.active, Spending(None, cost=0.0)
     for _ in range(8):
         writer = Agent(agent.client, system=instructions, limits=limits)
         text = transcript(history, tokens)
         write = partial(writer.run, f"{text}\nWrite the summary of this transcript now.")
         with suppress(ProviderError):  # it is in `last_result`
-            Scope(run.scope, run=run).inside(write) if run else write()
+            run.inside(write) if run else write()
         assert writer.last_result is not None
         result: Result = writer.last_result
         spent.add(result.usage, result.cost)

@@ -19,9 +19,7 @@ from agentscratch.tools import ToolResult, clip
 
 def context_tokens(agent: Agent) -> int:
     "The size of the agent's next request: as reported so far, and estimated beyond that."
-    if not agent.active and not agent.ledger.matches(agent.history):  # it was edited by hand
-        return estimate_tokens([agent.system, agent.tools.schemas, agent.history])
-    return agent.ledger.tokens(agent.history, agent.system, agent.tools.schemas)
+    return agent.context_tokens()
 
 
 def is_prompt(message: Message) -> bool:
@@ -239,8 +237,8 @@ def note_reply(run: Run, stop_reason: str, watch: Watch) -> None:
     watch.cut_off = stop_reason == "model_context_window_exceeded"
     if not watch.cut_off:
         watch.refusals, watch.original = 0, None
-    elif run.result().stop == Stop.CONTEXT_FULL:
-        run.ending = None
+    else:
+        run.carry_on(despite=Stop.CONTEXT_FULL)
 
 
 def try_again(run: Run, window: int | None, watch: Watch, notes: Callable[[], str]) -> None:
@@ -269,7 +267,6 @@ class Compaction(Plugin):
     def on_model_error(self, run: Run, error: ProviderError) -> bool:
         if not isinstance(error, ContextFull):
             return False
-        run.release()  # the refused request no longer holds a share of the budget
         watch, window = self._watch(run), self._window_of(run.agent)
         return rescue(run.agent, window, watch, lambda: self._notes_for(run))
 

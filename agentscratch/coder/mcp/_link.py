@@ -20,8 +20,7 @@ from typing import Any
 
 from agentscratch._runtime.extras import install_hint
 from agentscratch._runtime.failures import ToolError, log
-from agentscratch._runtime.scope import Scope, current_scope
-from agentscratch._runtime.threads import GaveUp, wait
+from agentscratch._runtime.threads import wait_in_time
 from agentscratch.agent import current_run
 from agentscratch.coder.fields import printable
 from agentscratch.coder.mcp._process import Child
@@ -164,16 +163,11 @@ class Link(Session):
 
     def _send(self, name: str, arguments: dict[str, Any]) -> Any:
         done: SimpleQueue[Future[Any]] = SimpleQueue()
-        scope, request = Scope(current_scope()), self._session.call_tool(name, arguments)
-        scope.allow(self.server.call_timeout)
+        request = self._session.call_tool(name, arguments)
         future = asyncio.run_coroutine_threadsafe(request, self._loop)
         future.add_done_callback(done.put)
         try:
-            return wait(done, scope).result()
-        except GaveUp:
-            if scope.parent and scope.parent.over:  # the run's own limits, which it reports itself
-                raise
-            raise TimeoutError from None
+            return wait_in_time(self.server.call_timeout, done).result()
         finally:
             with suppress(RuntimeError):  # the loop has closed
                 future.cancel()

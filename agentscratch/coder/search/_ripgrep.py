@@ -13,7 +13,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from agentscratch._runtime.scope import current_scope
+from agentscratch.agent import current_run
 from agentscratch.coder.search.ignores import Ignores
 
 SECONDS = 60.0
@@ -23,11 +23,11 @@ class Deadline:
     "A search of a whole disk can take an hour, so it ends on time, or when its run is cancelled."
 
     def __init__(self) -> None:
-        self._end, self._scope = time.monotonic() + SECONDS, current_scope()
+        self._end, self._run = time.monotonic() + SECONDS, current_run()
 
     def check(self) -> None:
         "Raise TimeoutError if the search should stop."
-        if time.monotonic() >= self._end or (self._scope and self._scope.over):
+        if time.monotonic() >= self._end or (self._run and self._run.cancelled):
             raise TimeoutError
 
 

@@ -14,7 +14,7 @@ from agentscratch.client import Usage
 from agentscratch.coder.sessions._journal import Journal
 from agentscratch.coder.sessions.catalog import Place, sessions_folder
 from agentscratch.coder.sessions.logfile import SessionError
-from agentscratch.loop import Step
+from agentscratch.tools import ToolResult
 
 
 class Saved(Protocol):
@@ -63,7 +63,7 @@ class SessionBase(Plugin, ABC):
         self.journal, self.lock = Journal(self.folder, self.workspace), threading.RLock()
         self._earlier: Spent = Usage(), 0.0
         self._run: Run | None = None
-        self._step: Step | None = None
+        self._results: Mapping[str, ToolResult] | None = None  # of the last step logged
         agent.plugins = (*agent.plugins, self)
 
     @abstractmethod

@@ -13,7 +13,7 @@ from agentscratch.coder.sessions.base import Saved, SessionBase, load_state
 from agentscratch.coder.sessions.catalog import find_session, free_name, latest_session
 from agentscratch.coder.sessions.logfile import SessionError
 from agentscratch.coder.sessions.replay import Log
-from agentscratch.loop import NOT_RUN, Step, without_thinking
+from agentscratch.loop import NOT_RUN, without_thinking
 from agentscratch.stops import Result
 from agentscratch.tools import ToolCall, ToolResult
 
@@ -70,9 +70,9 @@ def log_result(journal: Journal, id: str, result: ToolResult) -> None:
     journal.write("result", id=id, content=result.content, is_error=result.is_error)
 
 
-def log_end(journal: Journal, step: Step | None) -> None:
+def log_end(journal: Journal, results: Mapping[str, ToolResult] | None) -> None:
     for id, logged in list((journal.known.open or {}).items()):
-        if step and (result := step.results.get(id, NOT_RUN)) != logged.result:
+        if results is not None and (result := results.get(id, NOT_RUN)) != logged.result:
             log_result(journal, id, result)
     journal.write("end")
 
@@ -80,8 +80,8 @@ def log_end(journal: Journal, step: Step | None) -> None:
 class Scribe(SessionBase):
     def catch_up(self, *, rewritten: bool = False) -> None:
         with self.lock:
-            if self.journal.known.open is not None and self.agent.step is not self._step:
-                log_end(self.journal, self._step)
+            if self.journal.known.open is not None and self.agent.open_results is not self._results:
+                log_end(self.journal, self._results)
             log_history(self.journal, self.agent.history, rewritten)
             if self.journal.begun:  # an unused session leaves no file
                 log_state(self.journal, self.state)
@@ -122,7 +122,7 @@ class Recorder(Scribe):
         with self.lock:
             ours = run is self.agent.active  # between runs, both are None
             if ours and event.kind == "model_replied":
-                self._step = self.agent.step
+                self._results = self.agent.open_results
                 log_reply(self.journal, self.agent, event)
             elif ours and event.kind == "tool_finished":
                 log_state(self.journal, self.state)

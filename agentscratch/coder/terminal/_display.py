@@ -53,9 +53,9 @@ class Calls(Narrator):
 
     def name_of(self, run: Run) -> str:
         "A sub-agent's name. The top agent has none."
-        if not (run.parent and run.scope.parent):
+        if not run.parent:
             return ""
-        call = self.running.get((run.parent, run.scope.parent.call_id or ""))
+        call = self.running.get((run.parent, run.parent_call_id or ""))
         return call.name if call else "sub-agent"
 
     def finished(self, run: Run, call: ToolCall, result: ToolResult) -> None:
@@ -75,7 +75,7 @@ class Display(Calls):
     def on_event(self, run: Run | None, event: Event) -> None:
         with self.screen.lock:
             super().on_event(run, event)
-            if run and event.kind == "tool_started" and not run.scope.over:
+            if run and event.kind == "tool_started" and not run.cancelled:
                 self.running[run, event.call.id] = event.call
             elif run and event.kind == "tool_finished" and (run, event.call.id) in self.running:
                 self.finished(run, event.call, event.result)

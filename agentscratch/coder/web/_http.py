@@ -5,21 +5,17 @@ that will send it, and every check is made on the result.
 """
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from agentscratch import __version__
 from agentscratch._runtime.aio import wait_for
 from agentscratch._runtime.failures import ToolError
-from agentscratch._runtime.scope import Scope, current_scope
-from agentscratch._runtime.threads import GaveUp, within
 
 if TYPE_CHECKING:
     import httpx2
-
-_T = TypeVar("_T")
 
 
 def parse_url(text: str, base: "httpx2.URL | None" = None) -> "httpx2.URL":
@@ -120,19 +116,3 @@ def get(url: "httpx2.URL", addresses: Sequence[str], max_bytes: int) -> Page:
             if not isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout):
                 break
     raise ToolError(f"The request to {url.host} failed: {problem}")
-
-
-# One clock covers all of a tool's work: looking up names, every redirect, the download and the
-# conversion. When it runs out, the request in progress is cancelled.
-def in_time(seconds: float, work: Callable[[], _T]) -> _T:
-    "What `work` returns. Raises `TimeoutError` after `seconds`."
-    outer = current_scope()
-    scope = Scope(outer, run=outer.run if outer else None, call_id=outer.call_id if outer else None)
-    scope.loop = None  # keep the download off the caller's event loop
-    scope.allow(seconds)
-    try:
-        return within(scope, work)
-    except GaveUp:
-        if outer and outer.over:  # the run's own limits, which it reports itself
-            raise
-        raise TimeoutError from None

@@ -9,8 +9,9 @@ from pydantic import Field
 from agentscratch._runtime.checks import check_numbers
 from agentscratch._runtime.extras import install_hint
 from agentscratch._runtime.failures import ToolError
+from agentscratch._runtime.threads import in_time
 from agentscratch.coder.web._addresses import allowed_addresses
-from agentscratch.coder.web._http import Page, get, host_and_port, in_time, parse_url
+from agentscratch.coder.web._http import Page, get, host_and_port, parse_url
 from agentscratch.coder.web._text import readable
 from agentscratch.tools import Tool, tool
 
@@ -102,6 +103,7 @@ def fetch_tool(allow_private: bool | Collection[str], max_bytes: int, size: int)
             return describe(download(url, allow_private, max_bytes), url, offset, size)
 
         try:
+            # One clock covers looking up names, every redirect, the download and the conversion.
             return in_time(timeout, work)
         except TimeoutError:
             raise ToolError(f"Gave up after {timeout:g} s. The timeout can be up to 120.") from None
