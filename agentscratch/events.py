@@ -13,6 +13,20 @@ if TYPE_CHECKING:
     from agentscratch.stops import Result
     from agentscratch.tools import ToolCall, ToolResult
 
+__all__ = [
+    "Event",
+    "ModelReplied",
+    "Notice",
+    "Reconfigured",
+    "Retry",
+    "Rewritten",
+    "RunFinished",
+    "RunStarted",
+    "TextDelta",
+    "ToolFinished",
+    "ToolStarted",
+]
+
 
 @dataclass(frozen=True)
 class TextDelta:
