@@ -34,6 +34,7 @@ from ._runtime.scope import Scope, current_scope
 from ._wire.blocks import prompt_message, with_note
 from ._wire.errors import ContextFull, ProviderError
 from ._wire.ledger import Ledger
+from ._wire.models import describe_model
 from ._wire.results import without_attachments
 from ._wire.tokens import estimate_tokens
 from .client import Block, Client, Message, Model, Pieces, Reply, Usage
@@ -276,7 +277,7 @@ class Run:
         return self.spending.cost
 
     def price(self, usage: Usage) -> float | None:
-        return getattr(self.agent.client, "cost", lambda usage: None)(usage)
+        return describe_model(self.agent.client).cost(usage)
 
     def charge(self, usage: Usage) -> None:
         "Count one call to the agent's model against this run and those above it."

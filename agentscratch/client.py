@@ -18,9 +18,9 @@ from ._runtime.checks import check_client, check_limits, check_messages, check_n
 from ._wire.blocks import assistant_blocks, has_cache_marks
 from ._wire.errors import ProviderError
 from ._wire.prices import list_cost, list_window
-from ._wire.stream import Assembly
+from ._wire.stream import ReplyBuilder
 from ._wire.text import valid_text
-from ._wire.transport import Connection
+from ._wire.transport import Connection, Transport
 from .events import Retry, TextDelta
 
 Message = dict[str, Any]  # three names for a JSON object
@@ -119,19 +119,19 @@ class Reply:
 Pieces = Generator[TextDelta | Usage | Retry | Reply, None, None]
 
 
-def attempt(connection: Connection, request: dict[str, Any]) -> Pieces:
+def attempt(connection: Transport, request: dict[str, Any]) -> Pieces:
     "Send `request` once."
-    assembly = Assembly()
+    builder = ReplyBuilder()
     yield Usage()  # nothing is spent yet, and the caller may still walk away
     with closing(connection.events(request)) as events:
         for event in events:
-            text = assembly.add(event)
-            yield TextDelta(text) if text else Usage.from_dict(assembly.usage)
-    content, stop_reason = assembly.finish()
-    yield Reply(content, stop_reason, Usage.from_dict(assembly.usage))
+            text = builder.add(event)
+            yield TextDelta(text) if text else Usage.from_dict(builder.usage)
+    content, stop_reason = builder.finish()
+    yield Reply(content, stop_reason, Usage.from_dict(builder.usage))
 
 # %% ../nbs/00_client.ipynb #2d0ea22a
-def persist(connection: Connection, request: dict[str, Any], max_retries: int) -> Pieces:
+def persist(connection: Transport, request: dict[str, Any], max_retries: int) -> Pieces:
     "Send `request` until it succeeds, cannot succeed, or has been retried `max_retries` times."
     for failures in range(1, max_retries + 2):
         try:
@@ -166,11 +166,15 @@ class Client:
         timeout: float = 600,
     ) -> None:
         check_client(model, max_tokens, thinking, max_retries, prices, window, timeout)
-        self._connection = Connection(base_url, api_key, timeout)
-        self.model, self.window, self._prices = model, window or list_window(model), prices
+        self._connection = self._connect(base_url, api_key, timeout)
+        self.model, self._prices = model, prices
+        self.window = window or list_window(model, self._connection.price_url)
         self._cache, self._max_retries = cache, max_retries
         thinking = {"type": "adaptive"} if thinking is True else thinking
         self._settings = {"model": model, "max_tokens": max_tokens, "thinking": thinking}
+
+    def _connect(self, base_url: str | None, api_key: str | None, timeout: float) -> Transport:
+        return Connection(base_url, api_key, timeout)  # a client for another API replaces this
 
     def reply_pieces(
         self,
@@ -198,7 +202,9 @@ class Client:
 
     def cost(self, usage: Usage) -> float | None:
         "The dollars that one call with this usage costs, or `None` if the price is unknown."
-        return self._prices.cost(usage) if self._prices else list_cost(self.model, **vars(usage))
+        if self._prices:
+            return self._prices.cost(usage)
+        return list_cost(self.model, self._connection.price_url, **vars(usage))
 
     def close(self) -> None:
         self._connection.close()
@@ -211,7 +217,7 @@ class Client:
 
 # %% ../nbs/00_client.ipynb #25142199
 class Model(Protocol):
-    "What an agent needs of a model. It also uses a `cost` method, if there is one."
+    "What an agent needs of a model. `model`, `window` and `cost` are used if they are there."
 
     def __call__(
         self, messages: list[Message], /, *, system: str | None, tools: list[Schema]

@@ -135,6 +135,9 @@ MODULES = {
 
 # Released module:name -> module:name, for a name that was renamed or that went elsewhere.
 NAMES = {
+    "_plumbing.assembly:Assembly": "_wire.stream:ReplyBuilder",
+    "_plumbing.chat_server:listed_cost": "_compat.prices:listed_cost",
+    "_plumbing.chat_server:listed_window": "_compat.prices:listed_window",
     "_plumbing.turnstile:Turnstile": "_runtime.run_guard:RunGuard",
     "agent:Meter": "agent:Spending",
     "cli.commands.drill:_misuse": "cli._practice:misuse",

@@ -19,7 +19,7 @@ def _string(value: object) -> str:
     return value
 
 
-class Assembly:
+class ReplyBuilder:
     "One reply, as far as it has arrived. Events of unknown types are passed over."
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ import math
 import os
 import re
 from collections.abc import Generator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
 
 from agentscratch._wire.errors import ContextFull, ProviderError
@@ -89,6 +89,16 @@ def _credentials(base_url: str | None, api_key: str | None) -> tuple[str, str]:
     return base_url, key
 
 
+class Transport(Protocol):
+    "What carries a client's requests: a `Connection`, or a translator for another API."
+
+    price_url: str | None  # the address whose list prices apply, or None for Anthropic's
+
+    def events(self, request: dict[str, Any]) -> Generator[dict[str, Any], None, None]: ...
+
+    def close(self) -> None: ...
+
+
 # The SDK supplies authentication, proxies and a connection pool. Three things are done our way:
 #
 # - It is imported when the first client is made: that import is slower than all the rest together.
@@ -96,6 +106,8 @@ def _credentials(base_url: str | None, api_key: str | None) -> tuple[str, str]:
 # - Its retries are off. It does not retry a stream that breaks, so the client has its own.
 class Connection:
     "A pool of connections to one Messages API. Threads may share it."
+
+    price_url: str | None = None
 
     def __init__(self, base_url: str | None, api_key: str | None, timeout: float) -> None:
         base_url, api_key = _credentials(base_url, api_key)

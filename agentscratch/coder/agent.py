@@ -10,6 +10,7 @@ from typing import Any, Self
 from platformdirs import user_config_path, user_data_path
 
 from agentscratch._runtime.text import printable
+from agentscratch._wire.models import describe_model
 from agentscratch.agent import Agent, Plugin, Prompt, Run
 from agentscratch.client import Client, Model
 from agentscratch.coder import from_config as outfit
@@ -78,7 +79,7 @@ class Parts(Agent):
 class Briefed(Parts):
     def _briefing(self, client: Model, warn: Callable[[str], None]) -> str:
         config = self._config
-        window = config.context_window or getattr(client, "window", None) or 200_000
+        window = config.context_window or describe_model(client).window or 200_000
         developer, user = config.developer_instructions, config.user_instructions
         room = min(32_000, window // 2)  # characters, so about an eighth of a small window
         return briefing(self.workspace, developer=developer, user=user, room=room, warn=warn)
@@ -182,7 +183,7 @@ class Adjustable(Closable):
         "The settings in force now."
         if (mode := self.approvals.mode) != self._config.approval:
             self._config = applied(self._config, [Setting("approval", mode, "this conversation")])
-        model = str(getattr(self.client, "model", None) or "").strip()
+        model = describe_model(self.client).name
         if model and model != self._config.model:
             self._config = applied(self._config, [Setting("model", model, "the client")])
         return self._config

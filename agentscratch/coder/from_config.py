@@ -12,6 +12,7 @@ from typing import Any
 
 from platformdirs import user_config_path
 
+from agentscratch._wire.models import describe_model
 from agentscratch.client import Client, Model, Usage
 from agentscratch.coder.approvals.bash import parse
 from agentscratch.coder.config import Config, ConfigError, Setting, applied, from_file, mistake
@@ -74,7 +75,7 @@ def check_client(client: Client, config: Config) -> list[str]:
 # making one.
 def suited_to(client: Model, config: Config, warn: Callable[[str], None]) -> Config:
     "`config`, without a project's `max_cost` if `client` cannot keep to one."
-    key, price = "limits.max_cost", getattr(client, "cost", lambda usage: None)
+    key, price = "limits.max_cost", describe_model(client).cost
     if not config.project or config.limits.max_cost is None or price(Usage()) is not None:
         return config
     if config.sources.get(key) != str(config.project / ".agentscratch" / "config.toml"):

@@ -16,11 +16,12 @@ from typing import Any
 import httpx2
 
 from agentscratch._wire.errors import ContextFull, ProviderError
-from agentscratch._wire.stream import Assembly
+from agentscratch._wire.prices import list_cost
+from agentscratch._wire.stream import ReplyBuilder
 from agentscratch._wire.tokens import estimate_tokens
 from agentscratch.client import Prices, Usage
 from agentscratch.providers.client import ChatConnection
-from agentscratch.providers.connection import ChatServer, is_local, listed_cost
+from agentscratch.providers.connection import ChatServer, is_local
 from agentscratch.sim.serving import endpoint
 from agentscratch.sim.serving.endpoint import ApiError
 from agentscratch.sim.serving.events import encode
@@ -72,11 +73,11 @@ def _streamed(events: Iterable[_Json]) -> Iterator[bytes]:
 
 
 def _whole(events: list[_Json]) -> bytes:
-    assembly = Assembly()
+    builder = ReplyBuilder()
     for event in events:
-        assembly.add(event)
-    content, stop_reason = assembly.finish()
-    usage = vars(Usage.from_dict(assembly.usage))
+        builder.add(event)
+    content, stop_reason = builder.finish()
+    usage = vars(Usage.from_dict(builder.usage))
     ending = {"content": content, "stop_reason": stop_reason, "usage": usage}
     return json.dumps(events[0]["message"] | ending).encode()
 
@@ -101,7 +102,7 @@ class Bridge:
         "The dollars for one call, or `None` if the price is unknown."
         if self._prices:
             return self._prices.cost(usage)
-        return listed_cost(self._server.url, self._model, vars(usage))
+        return list_cost(self._model, self._server.url, **vars(usage))
 
     def answer(
         self, method: str, path: str, body: bytes, charge: Callable[[float], None]

@@ -12,13 +12,14 @@ import json
 import re
 from typing import Any
 
+from agentscratch._wire.prices import list_cost
+
 
 def price(model: str, usage: dict[str, Any]) -> float:
     "Dollars for an API `usage` object. Raises `LookupError` if the model has no known price."
-    from genai_prices import extract_usage
-
-    found = extract_usage({"model": model, "usage": usage}, provider_id="anthropic")
-    return float(found.calc_price().total_price)
+    if (cost := list_cost(model, **usage)) is None:
+        raise LookupError(f"The price of {model} is not known.")
+    return cost
 
 
 def has_price(model: str) -> bool:

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from agentscratch import Agent, Model
+from agentscratch._wire.models import describe_model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
 from agentscratch.coder.config import (
@@ -79,5 +80,5 @@ def coding_agent(
     variable = f"{whole.provider.upper()}_BASE_URL"
     if not (client or whole.base_url) and (address := os.environ.get(variable)):
         facts[variable] = hashlib.sha256(address.encode()).hexdigest()[:16]
-    name = name or str(getattr(client, "model", whole.model))
+    name = name or describe_model(client).name or whole.model
     return Setup(name, partial(isolated, settings, client=client), settings={"config": facts})

@@ -22,6 +22,7 @@ from urllib.parse import quote
 
 from agentscratch import Stop, Usage
 from agentscratch._runtime.checks import check_limits, check_numbers
+from agentscratch._wire.models import describe_model
 from agentscratch._wire.text import plain
 from agentscratch.client import Message
 from agentscratch.evals.grading import first_failure
@@ -35,13 +36,12 @@ from agentscratch.evals.trials import Job, Setup, agent_for, run_trial
 def size_up(setup: Setup, task: Task, trial_cost: float | None) -> tuple[Record, float]:
     "What sets `setup` apart, and the most that one of its trials may cost."
     with scratch(task) as folder, agent_for(setup, folder, trial_cost) as agent:
-        client, limit = agent.client, agent.limits.max_cost
-        request = getattr(client, "_settings", {})
-        price = getattr(client, "cost", lambda usage: None)
+        model, limit = describe_model(agent.client), agent.limits.max_cost
+        request, price = model.settings, model.cost
         text = json.dumps([agent.system, agent.tools.schemas], ensure_ascii=False)
         text = text.replace(str(folder), "").replace(str(date.today()), "")
         facts = {
-            "model": getattr(client, "model", None),
+            "model": model.name,
             "request": request,
             "limits": vars(agent.limits),
             "plugins": [type(plugin).__name__ for plugin in agent.plugins],

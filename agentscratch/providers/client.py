@@ -5,12 +5,11 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from typing import Any
 
-from agentscratch._runtime.checks import check_client, check_limits
+from agentscratch._runtime.checks import check_limits
 from agentscratch._wire.blocks import blocks_of, fresh_id
 from agentscratch._wire.errors import ProviderError
 from agentscratch._wire.text import plain
-from agentscratch._wire.transport import Connection
-from agentscratch.client import Block, Client, Message, Prices, Schema, Usage
+from agentscratch.client import Block, Client, Message, Prices, Schema
 from agentscratch.providers._events import EventWriter
 from agentscratch.providers._parts import (
     Reasoning,
@@ -20,7 +19,7 @@ from agentscratch.providers._parts import (
     text_in,
     with_reasoning,
 )
-from agentscratch.providers.connection import ChatServer, listed_cost, listed_window
+from agentscratch.providers.connection import ChatServer
 
 Json = dict[str, Any]
 
@@ -169,11 +168,12 @@ def from_chat(chunks: Iterable[Json], request: Json) -> Iterator[Json]:
     yield from writer.finish("refusal" if refused else reason, usage)
 
 
-class ChatConnection(Connection):
+class ChatConnection:
     "Takes Messages requests and gives Messages events, but talks to a chat completions server."
 
     def __init__(self, server: ChatServer, **extra: Any) -> None:
         self.server, self.extra = server, {k: v for k, v in extra.items() if v is not None}
+        self.price_url: str | None = server.url
 
     def events(self, request: Json) -> Generator[Json, None, None]:
         request = plain(request)
@@ -203,16 +203,20 @@ class OpenAIClient(Client):
         window: int | None = None,
         timeout: float = 600,
     ) -> None:
-        check_client(model, max_tokens, None, max_retries, prices, window, timeout)
         check_limits(temperature=temperature, zero=True)
-        server = ChatServer(base_url, api_key, timeout)
-        self._connection, self._url = ChatConnection(server, temperature=temperature), server.url
-        self.model, self.window = model, window or listed_window(server.url, model)
-        self._prices, self._cache, self._max_retries = prices, False, max_retries
-        self._settings = {"model": model, "max_tokens": max_tokens}
+        self._temperature = temperature
+        super().__init__(
+            model,
+            base_url=base_url,
+            api_key=api_key,
+            cache=False,  # these servers cache by themselves
+            max_tokens=max_tokens,
+            max_retries=max_retries,
+            prices=prices,
+            window=window,
+            timeout=timeout,
+        )
+        del self._settings["thinking"]  # no such setting here, and evals compare saved settings
 
-    def cost(self, usage: Usage) -> float | None:
-        "The dollars that one call with this usage costs, or `None` if the price is unknown."
-        if self._prices:
-            return self._prices.cost(usage)
-        return listed_cost(self._url, self.model, vars(usage))
+    def _connect(self, base_url: str | None, api_key: str | None, timeout: float) -> ChatConnection:
+        return ChatConnection(ChatServer(base_url, api_key, timeout), temperature=self._temperature)

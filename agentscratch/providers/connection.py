@@ -1,15 +1,15 @@
 """Send one request through the `openai` package and hand back its chunks as plain dicts.
 
 Left to itself, that package gives `OPENAI_API_KEY` to whatever address it is pointed at, along with
-your organisation and any `OPENAI_CUSTOM_HEADERS`. Here they go only to the host that they belong
-to: `OPENAI_BASE_URL` if you have set it, and otherwise OpenAI.
+the organisation and any `OPENAI_CUSTOM_HEADERS`. Here they go only to the host that they belong
+to: `OPENAI_BASE_URL` if that is set, and otherwise OpenAI.
 """
 
 import json
 import os
 from collections.abc import Generator
 from contextlib import closing
-from functools import cache, reduce
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
@@ -26,7 +26,6 @@ from agentscratch.providers._errors import (
 if TYPE_CHECKING:
     import httpx2
     import openai
-    from genai_prices.types import ModelInfo, Provider
 
 _OPENAI = "https://api.openai.com/v1"
 _Chunks = Generator[dict[str, Any], None, None]
@@ -182,35 +181,3 @@ class ChatServer:
 
     def close(self) -> None:
         self._sdk.close()
-
-
-# One model has different prices at different hosts, so the table is searched by address. An address
-# that it does not know has no price, even on this computer: it may be a proxy for a paid one.
-@cache
-def _listing(url: str, model: str) -> "tuple[Provider, ModelInfo] | None":
-    from genai_prices.data_snapshot import get_snapshot
-
-    try:
-        return get_snapshot().find_provider_model(model, None, None, url)
-    except LookupError:
-        return None
-
-
-def listed_window(url: str, model: str) -> int | None:
-    found = _listing(url, model)
-    return found[1].context_window if found else None
-
-
-def listed_cost(url: str, model: str, usage: dict[str, int]) -> float | None:
-    "The dollars that one call costs at list price, if known. `usage` has the Messages API's names."
-    if not (found := _listing(url, model)):
-        return None
-    from genai_prices import Usage
-
-    counts = Usage(
-        input_tokens=sum(count for name, count in usage.items() if name.endswith("input_tokens")),
-        cache_write_tokens=usage.get("cache_creation_input_tokens", 0),
-        cache_read_tokens=usage.get("cache_read_input_tokens", 0),
-        output_tokens=usage.get("output_tokens", 0),
-    )
-    return float(found[1].calc_price(counts, found[0]).total_price)

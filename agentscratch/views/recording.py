@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agentscratch._wire.blocks import has_cache_marks
+from agentscratch._wire.models import describe_model
 from agentscratch.agent import Plugin
 from agentscratch.client import Usage, with_cache_marks
 from agentscratch.views.blocks import Json
@@ -77,12 +78,11 @@ class Recorder(Plugin):
     def _sent(self) -> Step:
         agent, recording = self.agent, self.recording
         recording.follow(agent.history)
-        step, client = recording.next_step(), agent.client
-        ours = type(client).__name__ == "Client" and hasattr(client, "_settings")
-        settings = client._settings if ours else {"model": getattr(client, "model", None)}
+        step, model = recording.next_step(), describe_model(agent.client)
+        settings = {"model": model.name} | model.settings
         settings = settings | {"system": agent.system, "tools": agent.tools.schemas}
         step.settings = {name: value for name, value in settings.items() if value}
-        step.cache, step.notices = ours and client._cache, self._notices
+        step.cache, step.notices = model.marks_cache, self._notices
         recording.steps.append(step)
         recording.before, self._notices, self._step = None, [], step
         return step

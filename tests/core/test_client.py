@@ -7,7 +7,7 @@ import pytest
 from library_helpers import assistant, text, user
 
 from agentscratch import Client, ContextFull, Prices, ProviderError, Usage
-from agentscratch._wire.stream import Assembly
+from agentscratch._wire.stream import ReplyBuilder
 from agentscratch._wire.transport import failure
 from agentscratch.client import retry_wait
 from agentscratch.sim import call
@@ -71,15 +71,15 @@ def test_a_call_with_no_arguments_has_an_empty_input(sim, client):
 
 @pytest.mark.parametrize("pieces", [['{"a": 1'], ["[1]"]])
 def test_broken_input_in_a_whole_reply_is_a_failure(pieces):
-    assembly = Assembly()
-    assembly.add({"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use"}})
+    builder = ReplyBuilder()
+    builder.add({"type": "content_block_start", "index": 0, "content_block": {"type": "tool_use"}})
     for piece in pieces:
         delta = {"type": "input_json_delta", "partial_json": piece}
-        assembly.add({"type": "content_block_delta", "index": 0, "delta": delta})
-    assembly.add({"type": "message_delta", "delta": {"stop_reason": "tool_use"}})
-    assembly.add({"type": "message_stop"})
+        builder.add({"type": "content_block_delta", "index": 0, "delta": delta})
+    builder.add({"type": "message_delta", "delta": {"stop_reason": "tool_use"}})
+    builder.add({"type": "message_stop"})
     with pytest.raises(ProviderError, match="not a JSON object"):
-        assembly.finish()
+        builder.finish()
 
 
 def test_each_call_reads_what_the_last_one_cached_and_the_history_is_untouched(sim, client):
@@ -178,8 +178,8 @@ OPEN = {"type": "content_block_start", "index": 0, "content_block": text("Half")
     ],
 )
 def test_a_malformed_stream_is_a_provider_error(event):
-    assembly = Assembly()
-    assembly.add(START)
-    assembly.add(OPEN)
+    builder = ReplyBuilder()
+    builder.add(START)
+    builder.add(OPEN)
     with pytest.raises(ProviderError):
-        assembly.add(event)
+        builder.add(event)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from agentscratch import Reply, repair
-from agentscratch._wire.stream import Assembly
+from agentscratch._wire.stream import ReplyBuilder
 from agentscratch.loop import Step
 from agentscratch.sim import lint
 
@@ -23,11 +23,11 @@ def accepted():
 def reply_of(exchange):
     if "sse_text" not in exchange:
         return Reply(exchange["response"]["content"], exchange["response"]["stop_reason"])
-    assembly = Assembly()
+    builder = ReplyBuilder()
     for line in exchange["sse_text"].split("\n"):
         if line.startswith("data:"):
-            assembly.add(json.loads(line[5:]))
-    return Reply(*assembly.finish())
+            builder.add(json.loads(line[5:]))
+    return Reply(*builder.finish())
 
 
 def test_every_reply_becomes_a_history_that_lint_passes(accepted):

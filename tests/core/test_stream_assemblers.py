@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from agentscratch import ProviderError, Usage
-from agentscratch._wire.stream import Assembly
+from agentscratch._wire.stream import ReplyBuilder
 
 ROOT = Path(__file__).parents[2]
 WIRE = ROOT.parent / "shared" / "wire" / "exchanges.jsonl"
@@ -32,11 +32,11 @@ def assembler(request, lesson):
     """A function from events to a message, and what it raises for a broken stream."""
 
     def assemble(events):
-        assembly = Assembly()
+        builder = ReplyBuilder()
         for event in events:
-            assembly.add(event)
-        content, stop_reason = assembly.finish()
-        return {"content": content, "stop_reason": stop_reason, "usage": assembly.usage}
+            builder.add(event)
+        content, stop_reason = builder.finish()
+        return {"content": content, "stop_reason": stop_reason, "usage": builder.usage}
 
     if request.param == "lesson":
         return lesson["assemble"], lesson["BrokenStream"]

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 from agentscratch._wire.blocks import blocks_of
 from agentscratch._wire.errors import ContextFull, ProviderError
+from agentscratch._wire.models import describe_model
 from agentscratch._wire.tokens import estimate_tokens
 from agentscratch.agent import Agent, Plugin, Run
 from agentscratch.client import Message, Usage
@@ -289,7 +290,7 @@ class Compaction(Plugin):
         return self._watches.setdefault(run, Watch())
 
     def _window_of(self, agent: Agent) -> int | None:
-        return self._window or getattr(agent.client, "window", None)
+        return self._window or describe_model(agent.client).window
 
     def _notes_for(self, run: Run | None) -> str:
         borrowed = run and run.parent and self in run.parent.agent.plugins  # by a sub-agent

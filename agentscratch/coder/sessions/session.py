@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from agentscratch import events
+from agentscratch._wire.models import describe_model
 from agentscratch.agent import Agent, Run
 from agentscratch.client import Message
 from agentscratch.coder.sessions._journal import Journal
@@ -54,15 +55,15 @@ def log_state(journal: Journal, state: Mapping[str, Saved]) -> None:
 
 
 def log_reply(journal: Journal, agent: Agent, event: events.ModelReplied) -> None:
-    reply, client = event.reply, agent.client
+    reply, model = event.reply, describe_model(agent.client)
     journal.write(
         "reply",
         at=len(journal.known.history),
         content=reply.content,
         stop_reason=reply.stop_reason,
         usage=vars(reply.usage),
-        cost=client.cost(reply.usage) if hasattr(client, "cost") else None,
-        model=str(getattr(client, "model", "")) or None,
+        cost=model.cost(reply.usage),
+        model=model.name,
     )
 
 

@@ -9,6 +9,7 @@ from rich.console import Group
 from rich.panel import Panel
 
 from agentscratch import Stop, __version__
+from agentscratch._wire.models import describe_model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.sessions import SessionError, list_sessions
@@ -29,7 +30,7 @@ def welcome(facts: Mapping[str, str], hint: str) -> Panel:
 def welcome_to(agent: CodingAgent) -> Panel:
     root, home, mode = agent.workspace.root, Path.home(), agent.approvals.mode
     folder = "~" / root.relative_to(home) if root.is_relative_to(home) else root
-    facts = {"folder": str(folder), "model": agent.client.model}
+    facts = {"folder": str(folder), "model": describe_model(agent.client).name or "unnamed"}
     if server := server_of(agent):
         facts["server"] = f"{server[0]}, from {server[1]}"
     facts["approval"] = f"{mode}. {MEANINGS[mode]}"

@@ -11,6 +11,7 @@ from difflib import get_close_matches
 from urllib.parse import urlsplit
 
 from agentscratch._wire.blocks import blocks_of
+from agentscratch._wire.models import describe_model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.approvals.risks import visible
@@ -56,7 +57,7 @@ class Settings:
         "Show or change the model."
         if name:
             self.agent.set_model(name)
-        self.screen.say(f"The model is {self.agent.client.model}.")
+        self.screen.say(f"The model is {describe_model(self.agent.client).name or 'unnamed'}.")
 
     def approval(self, mode: str = "") -> None:
         "Show or change what may run without asking."
@@ -89,6 +90,7 @@ class Reports(Settings):
         "Show this conversation's tokens, cost and context."
         session, usage = self.agent.session, self.agent.session.usage
         cached = f"{usage.cache_read_input_tokens:,} read from the cache"
+        window = describe_model(self.agent.client).window
         rows = {
             "session": session.id,
             "messages": len(self.agent.history),
@@ -96,7 +98,7 @@ class Reports(Settings):
             "tokens out": f"{usage.output_tokens:,}",
             "cost": dollars(session.cost).removeprefix("cost "),
             "context": context_used(self.agent).removeprefix("context "),
-            "window": f"{window:,}" if (window := self.agent.client.window) else "unknown",
+            "window": f"{window:,}" if window else "unknown",
         }
         self.screen.show(columns(rows.items()))
 

@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from agentscratch import Agent, ToolCall, ToolResult, Usage
+from agentscratch._wire.models import describe_model
 from agentscratch.coder.approvals import Question
 from agentscratch.coder.approvals.risks import WRITERS, visible
 from agentscratch.coder.context import context_tokens
@@ -119,7 +120,7 @@ def dollars(cost: float | None) -> str:
 
 
 def context_used(agent: Agent) -> str:
-    tokens, window = context_tokens(agent), getattr(agent.client, "window", None)
+    tokens, window = context_tokens(agent), describe_model(agent.client).window
     return f"context {tokens:,}" + (f" ({tokens / window:.0%})" if window else "")
 
 
