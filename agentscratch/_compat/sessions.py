@@ -4,6 +4,7 @@ from pathlib import Path
 
 from agentscratch._runtime import logfile
 from agentscratch._runtime.storage import private_folder
+from agentscratch.coder.sessions import Session
 
 
 class LogFile(logfile.LogFile):
@@ -13,3 +14,9 @@ class LogFile(logfile.LogFile):
 
     def end_line(self) -> None:
         self.keep(self.size)
+
+
+class SessionBase(Session):
+    "The lesson overrides every method that writes a step, and keeps the last one here."
+
+    _step = None

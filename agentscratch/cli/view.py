@@ -28,8 +28,7 @@ def _log_page(file: Path) -> str:
 
     if os.name != "posix":
         raise ValueError("Reading a session's log needs a POSIX system. On Windows, use WSL.")
-    from agentscratch.coder.sessions import read_log
-    from agentscratch.coder.sessions.logfile import SessionError
+    from agentscratch.coder.sessions import SessionError, read_log
 
     try:
         log = read_log(file)

@@ -33,8 +33,7 @@ from agentscratch.coder.hooks import Hooks
 from agentscratch.coder.mcp import connect
 from agentscratch.coder.planning import Memory, Plan
 from agentscratch.coder.prompt import briefing, system_prompt
-from agentscratch.coder.sessions import Session
-from agentscratch.coder.sessions.replay import Log
+from agentscratch.coder.sessions import Log, Session
 from agentscratch.coder.workspace import Workspace
 from agentscratch.events import Event
 from agentscratch.tools import Toolbox

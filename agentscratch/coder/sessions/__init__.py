@@ -1,8 +1,17 @@
 """Save conversations as they happen, and resume them."""
 
-from agentscratch.coder.sessions.catalog import find_session, list_sessions
-from agentscratch.coder.sessions.logfile import SessionError
+from agentscratch.coder.sessions.catalog import SessionInfo, find_session, list_sessions
+from agentscratch.coder.sessions.errors import SessionError
+from agentscratch.coder.sessions.log import Log
 from agentscratch.coder.sessions.replay import read_log
 from agentscratch.coder.sessions.session import Session
 
-__all__ = ["Session", "SessionError", "find_session", "list_sessions", "read_log"]
+__all__ = [
+    "Log",
+    "Session",
+    "SessionError",
+    "SessionInfo",
+    "find_session",
+    "list_sessions",
+    "read_log",
+]

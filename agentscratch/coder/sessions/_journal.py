@@ -13,8 +13,9 @@ from typing import Any
 
 from agentscratch._runtime.logfile import LogFile, encode
 from agentscratch._runtime.storage import private_folder
-from agentscratch.coder.sessions.logfile import SessionError, explained
-from agentscratch.coder.sessions.replay import Replay, parse, replay
+from agentscratch.coder.sessions.errors import SessionError, explained
+from agentscratch.coder.sessions.records import parse
+from agentscratch.coder.sessions.replay import Replay, replay
 
 
 def _open(path: Path, *, new: bool) -> LogFile:
@@ -35,7 +36,7 @@ class Journal:
         self._known, self._unsure, self._closed = Replay(), False, False
 
     def reopen(self, path: Path) -> None:
-        "Take up an existing log in place of a new one."
+        "Lock an existing log in place of a new one, and cut off a torn last line."
         self.path, self._file, self._unsure = path, _open(path, new=False), True
         try:
             if not self.known.lines:
@@ -55,6 +56,7 @@ class Journal:
 
     @property
     def known(self) -> Replay:
+        "What a reader would rebuild from the file now."
         if self._unsure and self._file and not self._closed:
             self._known = Replay()
             if self._file.size:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 import platformdirs
 
+from agentscratch._runtime.text import printable_prose
 from agentscratch._wire.blocks import blocks_of
 from agentscratch.client import Message
-from agentscratch.coder.sessions.logfile import SessionError, explained
-from agentscratch.coder.sessions.replay import header_of, parse
+from agentscratch.coder.sessions.errors import SessionError, explained
+from agentscratch.coder.sessions.records import header_of, parse
 
 Place = str | os.PathLike[str]
 
@@ -39,7 +40,7 @@ def title_of(message: Message) -> str:
     "The start of a prompt, on one line and with nothing that a terminal would obey."
     content, texts = message["content"], [block["text"] for block in blocks_of(message, "text")]
     text = content if isinstance(content, str) else " ".join(texts)
-    line = " ".join("".join(c if c.isprintable() else " " for c in text[:1000]).split())
+    line = printable_prose(" ".join(text[:1000].split()))
     return line if len(line) <= 70 else f"{line[:69]}…"
 
 

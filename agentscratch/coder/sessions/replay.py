@@ -1,150 +1,32 @@
 """Rebuild a conversation from its records, and say what could not be read.
 
-First, what a reader gets. Times are seconds since 1970.
+A rewrite refers to messages by position, and a lost line would shift them. So records carry `at`,
+the length of the history when they were written. If the rebuilt history is shorter, a marker fills
+the gap. If it is longer, a rewrite was lost: it stays, and what cannot be placed is skipped.
 """
 
-import json
 import os
-from dataclasses import dataclass, replace
-from datetime import datetime
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from agentscratch._runtime.records import check_record
-from agentscratch._wire.blocks import blocks_of, tidy_messages
+from agentscratch._wire.blocks import blocks_of
 from agentscratch.client import Message, Reply, Usage
-from agentscratch.coder.sessions.logfile import SessionError, explained
-from agentscratch.loop import NOT_RUN, UNKNOWN, repair, without_thinking
-from agentscratch.tools import ToolCall, ToolResult, calls_in
+from agentscratch.coder.sessions.errors import explained
+from agentscratch.coder.sessions.log import Log, LoggedCall, LoggedRewrite, LoggedStep
+from agentscratch.coder.sessions.records import Record, header_of, parse, patched
+from agentscratch.loop import UNKNOWN, repair, without_thinking
+from agentscratch.tools import ToolResult, calls_in
 
-Record = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class LoggedCall:
-    "`started` is `None` if the call never reached its tool, and `finished` if it had no result."
-
-    call: ToolCall
-    result: ToolResult = NOT_RUN
-    started: float | None = None
-    finished: float | None = None
-
-
-@dataclass(frozen=True)
-class LoggedStep:
-    "One reply. It followed `position` messages, of which `prompts` were new since the last step."
-
-    reply: Reply
-    calls: tuple[LoggedCall, ...]
-    prompts: tuple[Message, ...]
-    position: int
-    model: str | None
-    cost: float | None
-    time: float
-
-
-@dataclass(frozen=True)
-class LoggedRewrite:
-    "The history was replaced, after this many `steps`."
-
-    steps: int
-    before: list[Message]
-    after: list[Message]
-    time: float
-
-
-@dataclass(frozen=True)
-class Log:
-    "All that a session's log holds."
-
-    id: str
-    name: str | None
-    workspace: Path
-    history: list[Message]
-    usage: Usage
-    cost: float | None
-    state: dict[str, Any]
-    steps: tuple[LoggedStep, ...]
-    rewrites: tuple[LoggedRewrite, ...]
-    problems: tuple[str, ...]
-
-
-# Each record is checked before it changes anything, so that a damaged one is skipped whole. Fields
-# that we do not know are ignored.
-_FIELDS: dict[str, dict[str, Any]] = {
-    "session": {"workspace": str},
-    "message": {"at": int, "message": dict},
-    "reply": {"at": int, "content": list, "stop_reason": str, "usage": dict[str, int]},
-    "started": {"id": str},
-    "result": {"id": str, "content": str | list, "is_error": bool},
-    "end": {},
-    "rewrite": {"at": int, "parts": list},
-    "spent": {"usage": dict[str, int], "cost": float | None},
-    "state": {"key": str, "value": Any},
-    "name": {"name": str},
-    "checkpoint": {"id": int, "label": str, "messages": int},
-    "before": {"path": str, "file": dict | None, "folders": int},
-    "after": {"path": str, "file": dict | None},
-}
-
-
-def parse(line: bytes) -> Record:
-    "The record in `line`, or a ValueError."
-    try:
-        record: Record = json.loads(line)
-        datetime.fromtimestamp(record["time"])
-        check_record(record, _FIELDS[record["type"]])
-        _check_content(record)
-    except (
-        LookupError,
-        TypeError,
-        AttributeError,
-        OverflowError,
-        OSError,
-        RecursionError,
-    ) as error:
-        raise ValueError(f"This is not a session record: {error}") from None
-    return record
-
-
-def _check_content(record: Record) -> None:
-    messages = []
-    if record["type"] == "message":
-        messages = [record["message"]]
-    elif record["type"] == "reply":
-        messages = [{"role": "assistant", "content": record["content"]}]
-        calls_in(record["content"])
-    elif record["type"] == "result":
-        ToolResult(record["content"])
-    elif record["type"] == "rewrite":
-        messages = [part for part in record["parts"] if not isinstance(part, list)]
-        patched([], record["parts"])
-    elif (file := record.get("file")) is not None:
-        is_link, has_mode = isinstance(file.get("link"), str), isinstance(file.get("mode"), int)
-        if not (is_link or has_mode):
-            raise TypeError("a file has neither a link nor a mode")
-    without_thinking(messages)
-    tidy_messages(messages)
-
-
-def patched(old: list[Message], parts: list[Any]) -> list[Message]:
-    "Each part is a new message, or the `[start, stop]` of a stretch of `old`."
-    pieces = (old[part[0] : part[1]] if isinstance(part, list) else [part] for part in parts)
-    return [message for piece in pieces for message in piece]
-
-
-# The writer applies each record as it writes it, so it always knows what a reader would get. The
-# history here has no thinking, which a resumed conversation could not use.
-#
-# A rewrite refers to messages by position, and a lost line would shift them. So records carry `at`,
-# the length of the history when they were written. If ours is shorter, we fill the gap with a
-# marker. If it is longer, a rewrite was lost, and we keep the long history and skip what we cannot
-# place.
 LOST = "[A message is missing here: the saved log was damaged.]"
 
 
 class Replay:
-    "What the records so far add up to."
+    """What the records so far add up to.
+
+    The history has no thinking, which a resumed conversation could not use: it was signed together
+    with another day's system prompt.
+    """
 
     def __init__(self) -> None:
         self.history: list[Message] = []
@@ -295,19 +177,6 @@ def _unfinished(logged: LoggedCall) -> str:
     if logged.result == UNKNOWN:
         return f"A call to {logged.call.name} never finished, and its outcome is unknown."
     return f"A call to {logged.call.name} was never started."
-
-
-def header_of(line: bytes, path: Path) -> Record:
-    try:
-        header = json.loads(line)
-        if header["type"] == "session" and header["version"] > 1:
-            version = header["version"]
-            raise SessionError(f"{path} is a version {version} log: it needs a newer agentscratch.")
-        if header["type"] == "session" and header["version"] == 1:
-            return parse(line)
-    except (ValueError, LookupError, TypeError, RecursionError):
-        pass
-    raise SessionError(f"{path} is not a session log, or its first line is damaged.")
 
 
 # A last line that has no line break and does not parse is *torn*: its writer died, or is still

@@ -15,7 +15,7 @@ from agentscratch._wire.models import describe_model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.approvals.risks import visible
-from agentscratch.coder.context.compaction import is_prompt
+from agentscratch.coder.context.turns import is_prompt
 from agentscratch.coder.sessions import SessionError, list_sessions
 from agentscratch.coder.sessions.catalog import title_of
 from agentscratch.coder.shell.sandbox import why_no_sandbox

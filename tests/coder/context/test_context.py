@@ -8,7 +8,8 @@ import pytest
 
 from agentscratch import Agent, Client, Limits, Plugin, Reply, ToolResult, Usage, current_run
 from agentscratch.coder.context import Compaction, context_tokens
-from agentscratch.coder.context.compaction import CLEARED, summary_turn
+from agentscratch.coder.context._pruning import CLEARED
+from agentscratch.coder.context.turns import summary_turn
 from agentscratch.coder.sessions import Session
 from agentscratch.sim import call, lint, say
 

@@ -17,7 +17,15 @@ from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import Session
 
 PROMPT = "Do all the jobs."
-TRACED = ("agent.py", "session.py", "journal.py", "logfile.py", "session_victim.py")
+TRACED = (
+    "agent.py",
+    "session.py",
+    "state.py",
+    "_writing.py",
+    "_journal.py",
+    "logfile.py",
+    "session_victim.py",
+)
 
 
 def append(path, text):

@@ -154,7 +154,7 @@ def test_sessions_are_listed_named_and_found(begin, tmp_path):
     os.utime(first.path, (1, 1))
     assert [(s.id, s.name, s.title, s.steps) for s in list_sessions()] == [
         (second.id, None, "go", 3),
-        (first.id, "login bug", "Hello [2Jthere", 1),
+        (first.id, "login bug", r"Hello \x1b[2Jthere", 1),
     ]
     assert [s.id for s in list_sessions(workspace=tmp_path)] == [first.id]
     assert {find_session(r).id for r in ("login bug", first.id, first.id[:8])} == {first.id}

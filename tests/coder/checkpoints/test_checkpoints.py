@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from agentscratch import Agent, Client, current_run
-from agentscratch.coder import checkpoints
-from agentscratch.coder.checkpoints import Checkpoints
+from agentscratch.coder.checkpoints import Checkpoints, _changes
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import Session, SessionError, read_log
@@ -183,7 +182,7 @@ def test_a_file_is_not_changed_if_it_cannot_be_copied(project, monkeypatch):
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     start = project.tree()
-    monkeypatch.setattr("agentscratch.coder.checkpoints.write_whole", full)
+    monkeypatch.setattr("agentscratch.coder.checkpoints.snapshots.write_whole", full)
     change = call("edit", path="a.txt", old_string="one", new_string="1")
     (error,) = project.do(call("read_file", path="a.txt"), change)
     assert "No space left" in error and project.tree() == start
@@ -209,7 +208,7 @@ def test_checkpoints_belong_to_their_session(project):
 
 
 def test_version_1_still_restores(project):
-    samples = Path(__file__).parent / "samples"
+    samples = Path(__file__).parents[1] / "samples"
     shutil.copytree(samples / "session-v1.files", project.logs / "session-v1.files")
     text = (samples / "session-v1.jsonl").read_text("utf-8").replace("/project", str(project.root))
     (project.logs / "session-v1.jsonl").write_text(text, "utf-8")
@@ -254,7 +253,7 @@ def test_a_restore_does_not_let_one_approval_run_a_call_twice(approved):
 
 @pytest.mark.parametrize("way_out", [1, 2])
 def test_an_interrupted_restore_says_how_to_finish_or_undo_it(project, monkeypatch, way_out):
-    before, done, put_back = project.tree(), [], checkpoints.put_back
+    before, done, put_back = project.tree(), [], _changes.put_back
     project.do([call("write_file", path=name, content="x") for name in "xyz"])
     after, history = project.tree(), without_thinking(project.agent.history)
 
@@ -264,7 +263,7 @@ def test_an_interrupted_restore_says_how_to_finish_or_undo_it(project, monkeypat
         done.append(put_back(*arguments))
 
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoints, "put_back", interrupted)
+        patch.setattr(_changes, "put_back", interrupted)
         patch.setattr(project.agent, "notify", (heard := []).append)
         with pytest.raises(KeyboardInterrupt) as raised:
             project.restore(1, confirm=never)

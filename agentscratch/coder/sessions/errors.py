@@ -11,6 +11,7 @@ class SessionError(Exception):
 
 @contextmanager
 def explained(doing: str, path: Path) -> Iterator[None]:
+    "Turn an `OSError` into a `SessionError` that says what could not be done, and why."
     try:
         yield
     except OSError as error:
