@@ -20,8 +20,7 @@ from agentscratch.coder.custom_tools import discover_tools
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.mcp import Connections
 from agentscratch.coder.search import search_tools
-from agentscratch.coder.shell import shell_tool
-from agentscratch.coder.shell.tool import clean_env
+from agentscratch.coder.shell import clean_env, shell_tool
 from agentscratch.coder.subagents import INVESTIGATOR, REVIEWER, SubAgent, subagent_tool
 from agentscratch.coder.web import web_tools
 from agentscratch.coder.workspace import Workspace

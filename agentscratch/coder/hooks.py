@@ -21,8 +21,8 @@ from agentscratch._wire.blocks import with_note
 from agentscratch._wire.text import plain, valid_text
 from agentscratch.agent import Plugin, Run
 from agentscratch.coder.fields import printable
+from agentscratch.coder.shell import clean_env
 from agentscratch.coder.shell.process import run_process
-from agentscratch.coder.shell.tool import clean_env
 from agentscratch.stops import Result, Stop
 from agentscratch.tools import ToolCall, ToolResult
 

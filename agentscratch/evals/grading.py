@@ -13,8 +13,8 @@ import json
 import sys
 from pathlib import Path
 
+from agentscratch.coder.shell import clean_env
 from agentscratch.coder.shell.process import run_process
-from agentscratch.coder.shell.tool import clean_env
 from agentscratch.evals.sandbox import missing_sandbox, scratch, walls
 from agentscratch.evals.tasks import EvalError, Task, examples_in, write_files
 

@@ -11,9 +11,8 @@ import time
 import pytest
 
 from agentscratch import Agent, Limits, Reply, ToolCall, current_run
-from agentscratch.coder.shell import shell_tool
+from agentscratch.coder.shell import clean_env, shell_tool
 from agentscratch.coder.shell.process import HeadAndTail, run_process
-from agentscratch.coder.shell.tool import clean_env
 from agentscratch.coder.workspace import Workspace
 from agentscratch.tools import Toolbox
 
