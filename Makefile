@@ -22,7 +22,7 @@ learn: setup
 	@$(if $(MODEL),AGENTSCRATCH_MODEL="$(MODEL)") $(BIN)/python -m agentscratch learn $(if $(DIR),"$(DIR)") $(ARGS)
 
 test: setup
-	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal -rfEs $(ARGS)
 
 setup:
 	@command -v "$(PYTHON)" >/dev/null || { \

@@ -264,7 +264,7 @@ def start() -> Course:
     _bypass_proxies()
     _take_credentials()
     sim = _use_simulator()
-    was_live, _process.live, _process.local_in_settings = _process.live, "", False
+    was_live, _process.live = _process.live, ""
     settings = load_settings()
     live = settings.live and not settings.local  # the tiny model cannot follow the protocol cells
     model = "" if settings.endpoint or settings.local else settings.model
@@ -277,6 +277,9 @@ def start() -> Course:
         url, key = relay.url, relay.key
         _point_clients_at(url, key)
         _process.live = settings.model or model
+    if _process.local_in_settings and not settings.local and _process.local:
+        _process.local.close()
+        _process.local = None
     _process.local_in_settings = settings.local
     course = Course(live, model, url, key, sim)
     _announce(course, settings)

@@ -40,6 +40,13 @@ def facts_of(lesson):
     return defaults | runpy.run_path(str(Path(__file__).parent / "cases" / f"{lesson}.py"))
 
 
+LIVE_LESSONS = [lesson for lesson in LESSONS if facts_of(lesson)["GOES_LIVE"]]
+
+
+def live_on(provider):
+    return {"AGENTSCRATCH_LIVE": "1", "ANTHROPIC_BASE_URL": provider.url, "ANTHROPIC_API_KEY": "k"}
+
+
 def cells_of(lesson):
     cells = json.loads((NBS / f"{lesson}.ipynb").read_text(encoding="utf-8"))["cells"]
     return [(cell["cell_type"], "".join(cell["source"])) for cell in cells]
@@ -77,12 +84,17 @@ def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tm
             sources += [answer, check]
             expected[len(sources) - 1] = "^Solved.\n$"
     assert bool(expected) == facts["HAS_EXERCISE"]
-    printed = run(sources, tmp_path)
+    if facts["GOES_LIVE"]:
+        printed = run(sources, tmp_path)
+    else:  # so this run can also show that it spends nothing when live is on
+        with Simulator() as provider:
+            printed = run(sources, tmp_path, **live_on(provider))
+        assert provider.requests == provider.rejected == []
     for index, pattern in expected.items():
         assert re.search(pattern, printed[index]), (sources[index - 1], printed[index])
 
 
-@pytest.mark.parametrize("lesson", LESSONS)
+@pytest.mark.parametrize("lesson", LIVE_LESSONS)
 def test_a_lesson_runs_live_whatever_the_model_says(lesson, tmp_path):
     """The provider is a second simulator, which thinks first and words its answers differently."""
     with Simulator(thinking=True) as provider:
@@ -93,10 +105,9 @@ def test_a_lesson_runs_live_whatever_the_model_says(lesson, tmp_path):
                 return "Certainly! Here is an answer in quite other words."
 
         sources = [source for kind, source in cells_of(lesson) if kind == "code"]
-        live = {"AGENTSCRATCH_LIVE": "1", "ANTHROPIC_BASE_URL": provider.url}
-        *_, spent = run([*sources, "print(course.spent)"], tmp_path, ANTHROPIC_API_KEY="k", **live)
-    assert provider.rejected == [] and float(spent) < 0.2  # well within the default cap
-    assert (float(spent) > 0) == bool(provider.requests) == facts_of(lesson)["GOES_LIVE"]
+        *_, spent = run([*sources, "print(course.spent)"], tmp_path, **live_on(provider))
+    assert provider.requests and provider.rejected == []
+    assert 0 < float(spent) < 0.2  # well within the default cap
 
 
 @pytest.mark.parametrize("lesson", LESSONS)

@@ -1,12 +1,12 @@
 """The lessons, live on an OpenAI-compatible endpoint that has no listed price."""
 
 import pytest
-from test_lessons import LESSONS, cells_of, facts_of, run
+from test_lessons import LIVE_LESSONS, cells_of, run
 
 from agentscratch.sim import Simulator
 
 
-@pytest.mark.parametrize("lesson", [each for each in LESSONS if facts_of(each)["GOES_LIVE"]])
+@pytest.mark.parametrize("lesson", LIVE_LESSONS)
 def test_a_lesson_runs_on_a_quirky_local_server(lesson, tmp_path):
     with Simulator(thinking=True) as server:
         server.quirks = {

@@ -10,10 +10,6 @@ from local_helpers import GRANITE, Site, tiny_granite
 from agentscratch.local import _program
 
 
-def pytest_addoption(parser):
-    parser.addoption("--real-model", action="store_true", help="Download and test the real model.")
-
-
 class FakeLlama:
     """A `llama-server` on PATH, and what became of it."""
 

@@ -6,11 +6,11 @@ import pytest
 from agentscratch import Agent, ContextFull, Limits, repair, tool
 from agentscratch.local import LocalModel
 
+pytestmark = pytest.mark.real_model
+
 
 @pytest.fixture(scope="module")
-def model(request):
-    if not request.config.getoption("--real-model", default=False):
-        pytest.skip("the real model is a 900 MB download: pytest tests/local --real-model")
+def model():
     with LocalModel(window=2048) as model:
         yield model
 
