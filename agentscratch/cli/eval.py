@@ -40,7 +40,7 @@ def _misuse() -> Iterator[None]:
 
 
 def _progress(trial: "Trial", report: "Report") -> None:
-    from agentscratch.evals.report import printable
+    from agentscratch._runtime.text import printable
 
     total = len(report.setups) * len(report.tasks) * report.planned
     verdict = {True: "pass", False: "FAIL", None: "no score"}[trial.passed]
@@ -51,7 +51,8 @@ def _progress(trial: "Trial", report: "Report") -> None:
 
 
 def _show(report: "Report", as_json: bool) -> None:
-    from agentscratch.evals.report import comparisons, printable, table, task_rows
+    from agentscratch._runtime.text import printable
+    from agentscratch.evals.report import comparisons, table, task_rows
 
     if as_json:
         scores = {name: asdict(report.score(name)) for name in report.setups}
@@ -62,8 +63,8 @@ def _show(report: "Report", as_json: bool) -> None:
 
 
 def _prove(tasks: "list[Task]") -> NoReturn:
+    from agentscratch._runtime.text import printable
     from agentscratch.evals import prove
-    from agentscratch.evals.report import printable
 
     problems = []
     for task in tasks:
@@ -161,7 +162,7 @@ def _eval(
         _leave("--without needs --offline. To compare real agents, give --config twice.")
     with _misuse(), failures_explained(), ExitStack() as servers:
         from agentscratch import evals
-        from agentscratch.evals.report import printable
+        from agentscratch._runtime.text import printable
         from agentscratch.evals.runner import has_sandbox
         from agentscratch.evals.sandbox import missing_sandbox
         from agentscratch.evals.tasks import SUITE

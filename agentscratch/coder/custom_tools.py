@@ -1,4 +1,9 @@
-"""Drop a Python file in a folder, and the agent has a new tool."""
+"""Load tools from the Python files in a folder.
+
+To load a file is to run it, so a project's folder counts only once it is trusted. Only what is
+marked with `@tool` is taken, or a file that imports `rmtree` would offer that too. The first to
+have a name keeps it, since approvals know tools by name.
+"""
 
 import hashlib
 import os
@@ -12,7 +17,7 @@ from typing import Any
 
 from platformdirs import user_config_path
 
-from agentscratch.coder.fields import printable
+from agentscratch._runtime.text import printable_prose
 from agentscratch.tools import Tool
 
 
@@ -20,9 +25,10 @@ def tools_in(path: Path) -> list[Tool[..., Any]]:
     "Run a Python file, and return the tools among its public names."
     if not path.is_file():
         raise ValueError("It is not a regular file.")
+    # The hash keeps a `json.py` from replacing Python's. Dataclasses look in `sys.modules`.
     module = ModuleType("agentscratch_tools_" + hashlib.sha256(bytes(path)).hexdigest()[:12])
     module.__file__, sys.modules[module.__name__] = str(path), module
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr):  # given bytes, `compile` decodes them as an import would
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     public = [value for name, value in vars(module).items() if not name.startswith("_")]
     if not (tools := [value for value in public if isinstance(value, Tool)]):
@@ -31,12 +37,14 @@ def tools_in(path: Path) -> list[Tool[..., Any]]:
 
 
 def problem_in(path: Path, error: BaseException) -> str:
+    "The error, with the last line of `path` that it passed through."
     frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(path)]
     line = f", line {frames[-1].lineno}" if frames else ""
-    return printable(f"{path}{line}: {type(error).__name__}: {error}")
+    return printable_prose(f"{path}{line}: {type(error).__name__}: {error}")
 
 
 def python_files(folders: Iterable[str | Path], problems: list[str]) -> list[Path]:
+    "The files to load. They are sorted, so that the prompt cache sees the same tools each time."
     files = []
     for folder in dict.fromkeys(Path(os.path.realpath(folder)) for folder in folders):
         try:
@@ -65,7 +73,7 @@ def discover_tools(
             continue
         for new in found:
             if owner := owners.get(new.name):
-                problems.append(printable(f"{path}: {new.name} is left out. It is {owner}."))
+                problems.append(printable_prose(f"{path}: {new.name} is left out. It is {owner}."))
             else:
                 owners[new.name] = f"already defined in {path}"
                 tools.append(new)

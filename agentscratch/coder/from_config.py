@@ -5,20 +5,30 @@ its keys instead.
 """
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
-
-from platformdirs import user_config_path
 
 from agentscratch._wire.models import describe_model
 from agentscratch.client import Client, Model, Usage
 from agentscratch.coder.approvals.bash import parse
-from agentscratch.coder.config import Config, ConfigError, Setting, applied, from_file, mistake
-from agentscratch.coder.custom_tools import discover_tools
+from agentscratch.coder.config import (
+    Config,
+    ConfigError,
+    Setting,
+    applied,
+    from_file,
+    mistake,
+    project_file,
+    untrusted,
+    user_file,
+)
+from agentscratch.coder.custom_tools import discover_tools, tool_folders
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.mcp import Connections
+from agentscratch.coder.prompt import Warn
 from agentscratch.coder.search import search_tools
 from agentscratch.coder.shell import clean_env, shell_tool
 from agentscratch.coder.subagents import INVESTIGATOR, REVIEWER, SubAgent, subagent_tool
@@ -55,7 +65,7 @@ def client_for(config: Config) -> Client:
 
 def check_client(client: Client, config: Config) -> list[str]:
     "What the user should know about this client. Raises if it cannot keep to `max_cost`."
-    if config.limits.max_cost is not None and client.cost(Usage()) is None:
+    if config.limits.max_cost is not None and describe_model(client).cost(Usage()) is None:
         problem = f"limits.max_cost needs the price of {config.model}, which is not known."
         advice = "Give input and output under [prices], in dollars per million tokens."
         raise mistake(config.sources.get("limits.max_cost", "Config"), f"{problem} {advice}")
@@ -64,22 +74,21 @@ def check_client(client: Client, config: Config) -> list[str]:
         notices.append("temperature is ignored: the anthropic provider does not take it.")
     if config.provider == "openai" and config.thinking:
         notices.append("thinking is ignored: with the openai provider, the server decides.")
-    if not client.window:
+    if not describe_model(client).window:
         notices.append(f"Set context_window, so that {config.model} is compacted in time.")
     return notices
 
 
 # A project may set `max_cost` unasked, so that must not lock out someone whose model has no price.
-# The user's own limit is never dropped. And a client that the caller made ignores the keywords for
-# making one.
-def suited_to(client: Model, config: Config, warn: Callable[[str], None]) -> Config:
+# The user's own limit is never dropped.
+def without_unpriced_limit(client: Model, config: Config, warn: Warn) -> Config:
     "`config`, without a project's `max_cost` if `client` cannot keep to one."
     key, price = "limits.max_cost", describe_model(client).cost
     if not config.project or config.limits.max_cost is None or price(Usage()) is not None:
         return config
-    if config.sources.get(key) != str(config.project / ".agentscratch" / "config.toml"):
+    if config.sources.get(key) != str(project_file(config.project)):
         return config
-    mine = from_file(user_config_path("agentscratch") / "config.toml")
+    mine = from_file(user_file())
     warn(f"The project's {key} is ignored: the model has no known price. Set [prices] to apply it.")
     return applied(config, [Setting(key, False, "default"), *(s for s in mine if s.key == key)])
 
@@ -121,9 +130,7 @@ def is_allowed(name: str, config: Config) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in config.allowed_tools)
 
 
-# Approvals know tools by name. So names are handed out *before* `allowed_tools` is applied:
-# switching off `memory` must not free its name, and the trust that goes with it, for a stranger.
-def team_of(config: Config, own: Tools) -> list[SubAgent]:
+def subagents_for(config: Config, own: Tools) -> list[SubAgent]:
     "The sub-agents: ours, and the user's, which may replace them."
     team = {each.name: each for each in (INVESTIGATOR, REVIEWER, *config.subagents.values())}
     for name, each in team.items():
@@ -135,9 +142,7 @@ def team_of(config: Config, own: Tools) -> list[SubAgent]:
     return list(team.values())
 
 
-def outside_tools(
-    mcp: Connections, folders: Iterable[Any], taken: list[str], warn: Callable[[str], None]
-) -> Tools:
+def outside_tools(mcp: Connections, folders: Iterable[Path], taken: list[str], warn: Warn) -> Tools:
     "The tools of servers and of files, apart from those whose name is taken."
     for server in mcp.status():
         for warning in server.warnings:
@@ -153,7 +158,7 @@ def outside_tools(
 
 # A sub-agent borrows its parent's tools, so it cannot have one that is switched off. If that leaves
 # it with none, it is not offered.
-def team_tools(team: Sequence[SubAgent], tools: Tools, briefing: str) -> Tools:
+def subagent_tools(team: Sequence[SubAgent], tools: Tools, briefing: str) -> Tools:
     "A tool for each sub-agent that can work with `tools`. `briefing` is added to its prompt."
     plain, made = {each.name for each in tools}, []
     for each in team:
@@ -176,3 +181,24 @@ def unknown_names(config: Config, names: list[str]) -> list[str]:
     off = tuple(f"{name}__" for name, server in config.mcp_servers.items() if not server.enabled)
     lost = [(who, name) for who, name in lost if not name.startswith(off)]
     return [f"{who} names {name!r}, and there is no such tool." for who, name in lost]
+
+
+def toolbox_for(
+    config: Config, own: Tools, team: list[SubAgent], mcp: Connections, briefing: str, warn: Warn
+) -> Toolbox:
+    """The tools to offer: our `own`, those of servers and files, and one for each sub-agent.
+
+    Approvals know tools by name. So names are handed out before `allowed_tools` is applied:
+    switching off `memory` must not free its name, and the trust that goes with it, for a stranger.
+    """
+    project, taken = config.project, [each.name for each in own] + [each.name for each in team]
+    request = untrusted(project) if project else None  # `config` may have been loaded long ago
+    if request and not config.notices:
+        warn("The project has changed since you trusted it, so its tool files are ignored.")
+    folders = tool_folders(project, trusted=not request) if project else []
+    others = outside_tools(mcp, folders, taken, warn)
+    for notice in unknown_names(config, taken + [each.name for each in others]):
+        warn(notice)
+    tools = [each for each in own + others if is_allowed(each.name, config)]
+    team = [each for each in team if is_allowed(each.name, config)]
+    return Toolbox(tools + subagent_tools(team, tools, briefing))

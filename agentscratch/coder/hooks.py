@@ -1,7 +1,8 @@
 """Let users run their own commands at fixed points in the loop.
 
-The fields are also the keys of a table in a config file. A mistake here could switch a guard off
-without a word, so anything doubtful is an error.
+A command stays exactly as the user wrote it. The model's data travels beside it, in variables and
+on standard input, and so is never read as code. A guard fails closed: only exit code 0 lets a call
+run.
 """
 
 import json
@@ -17,19 +18,22 @@ from typing import Any, Literal
 
 from agentscratch import events
 from agentscratch._runtime.records import check_fields
+from agentscratch._runtime.text import printable_prose
 from agentscratch._wire.blocks import with_note
 from agentscratch._wire.text import plain, valid_text
 from agentscratch.agent import Plugin, Run
-from agentscratch.coder.fields import printable
-from agentscratch.coder.shell import clean_env
-from agentscratch.coder.shell.process import run_process
+from agentscratch.coder.shell import clean_env, run_process
 from agentscratch.stops import Result, Stop
 from agentscratch.tools import ToolCall, ToolResult
 
 
 @dataclass(frozen=True, kw_only=True)
 class Hook:
-    "A shell `command`, or the text of a `script`, to run at an `event`."
+    """A shell `command`, or the text of a `script`, to run at an `event`.
+
+    The fields are also the keys of a table in a config file. A mistake here could switch a guard
+    off without a word, so anything doubtful is an error.
+    """
 
     event: Literal["before_agent", "after_agent", "before_tool", "after_tool", "on_error"]
     command: str | None = None
@@ -90,10 +94,8 @@ def _argv(hook: Hook, cleanup: ExitStack) -> list[str]:
     return [*(interpreter or ["/bin/sh"]), str(path)]
 
 
-# However a hook ends, the caller gets the same two things. One case needs care: a guard that reads
-# a variable which was cut would be judging only the start of a command. We count that as a failure.
 @dataclass(frozen=True)
-class Verdict:
+class HookResult:
     "What a hook printed, and what went wrong, if anything."
 
     output: str = ""
@@ -108,13 +110,14 @@ class Verdict:
 
 def run_hook(
     hook: Hook, event: Mapping[str, Any], *, cwd: Path, env: Mapping[str, str], run: Run | None
-) -> Verdict:
+) -> HookResult:
     "Run `hook` until it exits, its time is up, or `run` is cancelled."
     event = plain({"version": 1, "event": hook.event, "cwd": str(cwd), **event})
     added = variables(event)
-    for name in added[PREFIX + "CUT"].split():
+    for name in added[PREFIX + "CUT"].split():  # a guard would judge only the start of the value
         if hook.event == "before_tool" and PREFIX + name in hook.source:
-            return Verdict(failure=f"cannot check a {name.lower()} that is so long or holds a NUL")
+            failure = f"cannot check a {name.lower()} that is so long or holds a NUL"
+            return HookResult(failure=failure)
     env = {name: value for name, value in env.items() if not name.startswith(PREFIX)} | added
     stdin = json.dumps(event, ensure_ascii=False).encode() + b"\n"
     start = partial(run_process, cwd=cwd, env=env, timeout=hook.timeout, stdin=stdin, limit=10_000)
@@ -124,17 +127,16 @@ def run_hook(
             # In an empty context there is no current run, so not even a parent's can cancel it.
             done = run.inside(process) if run else Context().run(process)
     except (OSError, ValueError) as error:
-        return Verdict(failure=f"could not start ({error})")
-    output = printable(done.output).strip()
+        return HookResult(failure=f"could not start ({error})")
+    output = printable_prose(done.output).strip()
     if done.timed_out or done.cancelled:
         late = f"timed out after {hook.timeout:g} s"
-        return Verdict(output, late if done.timed_out else "was cancelled")
-    return Verdict(output, f"exited with {done.exit_code}" if done.exit_code else "")
+        return HookResult(output, late if done.timed_out else "was cancelled")
+    return HookResult(output, f"exited with {done.exit_code}" if done.exit_code else "")
 
 
-# Two conveniences for the plugin. A shell script wants text, not content blocks. And readers of a
-# run rely on `RunFinished` being its last event, even if a hook has something to say afterwards.
 def text_of(content: str | list[dict[str, Any]] | None) -> str:
+    "A prompt or a result as a shell script wants it: text, and not content blocks."
     if isinstance(content, list):
         return "\n".join(block["text"] for block in content if block["type"] == "text")
     return content or ""
@@ -146,10 +148,9 @@ def tell(run: Run, text: str) -> None:
         run.agent.notify(text)
 
 
-_all_ = ["Hook"]  # tells nbdev to offer it from this module too
+class Hooks(Plugin):
+    "Runs the user's hooks in the folder `cwd`. By default, their environment has no secrets."
 
-
-class HookRunner(Plugin):
     def __init__(
         self, hooks: Iterable[Hook], *, cwd: str | Path = ".", env: Mapping[str, str] | None = None
     ) -> None:
@@ -157,8 +158,34 @@ class HookRunner(Plugin):
         if not all(isinstance(hook, Hook) for hook in self.hooks):
             raise TypeError("hooks must be a list of Hook(event=..., command=...).")
 
-    def fire(self, run: Run, at: str, **event: Any) -> Iterator[tuple[Hook, Verdict]]:
-        "Run each hook that applies, and yield it with its verdict."
+    def on_event(self, run: Run | None, event: events.Event) -> None:
+        if run and event.kind == "run_started":
+            self._announce(run, "before_agent", prompt=text_of(event.prompt))
+
+    def around_tool(
+        self, run: Run, call: ToolCall, proceed: Callable[[ToolCall], ToolResult]
+    ) -> ToolResult:
+        about: dict[str, Any] = {"tool": call.name, "id": call.id, "input": call.input}
+        about["subagent"] = run.parent is not None
+        for hook, outcome in self._fire(run, "before_tool", **about):
+            tell(run, outcome.describe(hook))
+            if outcome.failure:
+                return ToolResult(f"Blocked, and not run. {outcome.describe(hook)}", is_error=True)
+        result = proceed(call)
+        about |= {"result": text_of(result.content), "is_error": result.is_error}
+        for hook, outcome in self._fire(run, "after_tool", **about):
+            if feedback := outcome.describe(hook):
+                result = replace(result, content=with_note(result.content, feedback))
+        return result
+
+    def after_run(self, run: Run, result: Result) -> None:
+        ending = {"stop": result.stop, "text": result.text, "steps": result.steps}
+        if result.stop not in (Stop.DONE, Stop.INTERRUPTED, Stop.CANCELLED, Stop.PAUSED):
+            self._announce(run, "on_error", error=result.detail, **ending)
+        self._announce(run, "after_agent", **ending)
+
+    def _fire(self, run: Run, at: str, **event: Any) -> Iterator[tuple[Hook, HookResult]]:
+        "Run each hook that applies, as its result is asked for, so a block stops the later ones."
         during = None if at in ("on_error", "after_agent") else run  # cancelling it stops the hook
         for hook in self.hooks:
             applies = any(fnmatchcase(event.get("tool", ""), pattern) for pattern in hook.tools)
@@ -166,38 +193,8 @@ class HookRunner(Plugin):
                 env = clean_env() if self.env is None else self.env
                 yield hook, run_hook(hook, event, cwd=self.cwd, env=env, run=during)
 
-    def announce(self, run: Run, at: str, **event: Any) -> None:
-        "Run the hooks for the start or end of the user's own run."
+    def _announce(self, run: Run, at: str, **event: Any) -> None:
+        "Run the hooks for the start or end of the user's own run, and not of a sub-agent's."
         if run.parent is None:
-            for hook, verdict in self.fire(run, at, **event):
-                tell(run, verdict.describe(hook))
-
-
-class Hooks(HookRunner):
-    "Runs the user's hooks in the folder `cwd`. By default, their environment has no secrets."
-
-    def on_event(self, run: Run | None, event: events.Event) -> None:
-        if run and event.kind == "run_started":
-            self.announce(run, "before_agent", prompt=text_of(event.prompt))
-
-    def around_tool(
-        self, run: Run, call: ToolCall, proceed: Callable[[ToolCall], ToolResult]
-    ) -> ToolResult:
-        about: dict[str, Any] = {"tool": call.name, "id": call.id, "input": call.input}
-        about["subagent"] = run.parent is not None
-        for hook, verdict in self.fire(run, "before_tool", **about):
-            tell(run, verdict.describe(hook))
-            if verdict.failure:
-                return ToolResult(f"Blocked, and not run. {verdict.describe(hook)}", is_error=True)
-        result = proceed(call)
-        about |= {"result": text_of(result.content), "is_error": result.is_error}
-        for hook, verdict in self.fire(run, "after_tool", **about):
-            if feedback := verdict.describe(hook):
-                result = replace(result, content=with_note(result.content, feedback))
-        return result
-
-    def after_run(self, run: Run, result: Result) -> None:
-        ending = {"stop": result.stop, "text": result.text, "steps": result.steps}
-        if result.stop not in (Stop.DONE, Stop.INTERRUPTED, Stop.CANCELLED, Stop.PAUSED):
-            self.announce(run, "on_error", error=result.detail, **ending)
-        self.announce(run, "after_agent", **ending)
+            for hook, outcome in self._fire(run, at, **event):
+                tell(run, outcome.describe(hook))

@@ -1,8 +1,7 @@
-"""Two things that an agent should keep outside its conversation.
+"""Two tools that write something down: a checklist for one conversation, and notes that outlast it.
 
-People edit this file by hand. Whatever we skipped while reading would be gone after the next write,
-so a repeated or unknown key is an error. That error is a `ToolError`, so that the model reads it as
-it is, and a `ValueError` for code that calls us directly.
+A model knows only what results tell it. So a task keeps its number for as long as the plan lasts,
+and every call returns the whole list.
 """
 
 import json
@@ -14,11 +13,15 @@ from typing import Any, Literal
 
 from agentscratch._runtime.failures import ToolError
 from agentscratch._runtime.storage import locked, write_whole
+from agentscratch._runtime.text import decode
 from agentscratch._wire.text import valid_text
 
 
 class MemoryFileError(ToolError, ValueError):
-    "The memory file cannot be used. It has been left as it was."
+    """The memory file cannot be used. It has been left as it was.
+
+    The model reads a `ToolError` as it is, and code that calls us directly catches a `ValueError`.
+    """
 
 
 def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -47,12 +50,15 @@ def _notes_in(data: Any) -> dict[str, str]:
     return {valid_text(key): valid_text(value) for key, value in notes.items()}
 
 
-# Given bytes, `json.loads` also recognises a byte order mark and UTF-16.
 def read_notes(path: Path) -> dict[str, str]:
-    "The notes in `path`. A missing or blank file has none."
+    """The notes in `path`. A missing or blank file has none.
+
+    People edit it by hand. Whatever we skipped would be gone after the next write, so a repeated
+    or unknown key is an error.
+    """
     try:
-        data = path.read_bytes()
-        return _notes_in(json.loads(data, object_pairs_hook=_once_each)) if data.strip() else {}
+        text = decode(path.read_bytes(), "surrogatepass")
+        return _notes_in(json.loads(text, object_pairs_hook=_once_each)) if text.strip() else {}
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError) as error:
@@ -81,6 +87,7 @@ def checklist(items: tuple[Todo, ...]) -> str:
 
 
 def one_line(text: str | None, name: str, longest: int) -> str:
+    "`text` without line breaks, after which it could pass for another task or note."
     line = " ".join((text or "").split())
     if not 0 < len(line) <= longest:
         raise ToolError(f"{name} must have 1 to {longest:,} characters, not {len(line):,}.")
@@ -171,6 +178,7 @@ def listing(notes: dict[str, str]) -> str:
 
 
 def with_note(notes: dict[str, str], key: str, value: str, max_chars: int) -> dict[str, str]:
+    "`notes` with one more. If they are full we refuse, and the model chooses what to drop."
     new = notes | {key: value}
     size = len(listing(new))
     if size > max(max_chars, len(listing(notes))):  # shortening a note is always allowed
@@ -209,7 +217,7 @@ class Memory:
         if action in ("get", "list"):
             notes = read_notes(self.path)
             return notes[known(notes, key)] if action == "get" else listing(notes) or "No notes."
-        with locked(self.path):
+        with locked(self.path):  # another agent may be changing the same file
             notes = read_notes(self.path)
             if action == "set":
                 key, value = one_line(key, "key", 100), one_line(value, "value", self.max_chars)

@@ -1,7 +1,7 @@
-"""The parts make a coding agent. A system prompt tells it where it is, and how to work there.
+"""Build the system prompt: the agent's role and rules, its surroundings, and the project's guides.
 
-Someone who starts the agent in `shop/api` still expects the rules of `shop` to hold. So we look
-upwards too, as far as the top of the repository.
+A prompt that changed would lose the cache for the whole conversation, so it holds only what stays
+true: the date, but not the time, the state of git or the approval mode.
 """
 
 import os
@@ -26,14 +26,17 @@ def top_of(root: Path) -> Path:
     return next(filter(is_top, (root, *root.parents)), root)
 
 
-# Downwards we go level by level, so that the limit costs us only the deepest folders. Links, hidden
-# folders, ignored ones and other people's packages are passed over.
 MAX_FOLDERS = 5_000
 _FOREIGN = ("node_modules", "site-packages", "__pycache__")
 
 
 def find_guides(root: Path) -> tuple[list[Path], bool]:
-    "The AGENTS.md files for a workspace, outermost first, and whether we looked everywhere."
+    """The AGENTS.md files for a workspace, outermost first, and whether we looked everywhere.
+
+    Someone who starts in `shop/api` expects the rules of `shop` to hold, so we look up to the top
+    of the repository. We go down level by level, so that the limit costs only the deepest folders.
+    Links, hidden folders, ignored ones and other people's packages are passed over.
+    """
     top, ignores = top_of(root), ignores_for(root, root)
     folders = [str(p) for p in reversed(root.parents) if p.is_relative_to(top)]
     waiting = deque([str(root)])
@@ -80,6 +83,7 @@ METHOD = """\
 Finish by saying what you changed, what you ran, and what you could not check."""
 
 
+# Advice about a tool that is switched off would earn calls to it, so each line names its tool.
 ADVICE = {
     "read_file": "Read a file before you change it. Ask for independent reads in one reply.",
     "grep": "Search with grep before you read whole files.",
@@ -108,7 +112,10 @@ def environment(root: Path) -> str:
 
 
 def read_guide(path: Path, workspace: Workspace) -> str:
-    "The text of an AGENTS.md. Raises `ValueError` if it must not be read, or cannot be."
+    """The text of an AGENTS.md. Raises `ValueError` if it must not be read, or cannot be.
+
+    A clone can hold a link to any file of the user's, and no approval sees this read.
+    """
     real = workspace.resolve(path)
     bounds = workspace.root if workspace.contains(path) else top_of(workspace.root)
     if not real.is_relative_to(bounds):

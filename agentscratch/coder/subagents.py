@@ -1,7 +1,7 @@
 """An agent as a tool: a fresh context for a side task, under its parent's rules.
 
-The likeliest slip is `tools="grep"`, which Python would happily read as four tools of one letter
-each.
+The child takes its client, tools and plugins from the parent's run, so it can never do what its
+parent could not.
 """
 
 import re
@@ -19,6 +19,7 @@ from agentscratch.tools import Tool, Toolbox, ToolCall, ToolResult
 
 
 def check_definition(fields: dict[str, Any]) -> None:
+    """The likeliest slip is `tools="grep"`, which would read as four tools of one letter each."""
     name, tools = fields["name"], fields["tools"]
     if not (isinstance(name, str) and re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", name)):
         raise ValueError(
@@ -60,7 +61,7 @@ class SubAgent:
 
 
 class AllowList(Plugin):
-    "Refuses a call to any tool but these."
+    "Refuses a call to any tool but these, since another plugin may add a tool or change a call."
 
     def __init__(self, tools: list[Tool[..., Any]]) -> None:
         self.names = [each.name for each in tools]
@@ -89,13 +90,14 @@ def child_of(run: Run, definition: SubAgent) -> Agent:
         parent.client,
         system=f"{definition.prompt}\n\n{ON_YOUR_OWN.format(steps=steps or 'any number of')}",
         tools=tools,
+        # First, so that nobody is asked about a forbidden call. Last, to see it as it will be run.
         plugins=[guard, *parent.plugins, guard],
         limits=replace(run.limits, max_steps=steps, max_seconds=definition.max_seconds),
     )
 
 
 def report_of(name: str, result: Result, mask_errors: bool = False) -> ToolResult:
-    "What the parent is told."
+    "What the parent is told. Words from a run that was cut short must not pass for a finding."
     heading = f"[{name} stopped: {result.stop}. Model calls: {result.steps}.]"
     if result.stop == Stop.DONE:
         return ToolResult(f"{heading}\n{result.text}")
@@ -116,7 +118,7 @@ def run_child(definition: SubAgent, task: str, max_depth: int, read_only: bool) 
         run.agent.notify(f"{definition.name} is running without {', '.join(missing)}.")
     if read_only and not all(each.read_only for each in child.tools):
         raise ToolError(f"Not run: {definition.name} is read-only, but some of its tools are not.")
-    with suppress(ProviderError):
+    with suppress(ProviderError):  # it is in `last_result`
         child.run(task)
     assert child.last_result is not None
     return report_of(definition.name, child.last_result, run.mask_errors)

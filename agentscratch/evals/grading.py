@@ -1,10 +1,6 @@
 """Run the model's code in one process, and keep the right answers in another.
 
-This small program is given the checks' Python, without the expected output. It reports what each
-line showed or raised. The trial's folder comes after the standard library on its path, so that a
-`json.py` there is never taken for the real one.
-
-The comparing is done here, by doctest's rules, except that spaces at the end of a line never count.
+Answers are compared by doctest's rules, except that spaces at the end of a line never count.
 An exit code plays no part in it.
 """
 
@@ -13,12 +9,14 @@ import json
 import sys
 from pathlib import Path
 
-from agentscratch.coder.shell import clean_env
-from agentscratch.coder.shell.process import run_process
-from agentscratch.evals.sandbox import missing_sandbox, scratch, walls
+from agentscratch.coder.shell import clean_env, run_process
+from agentscratch.evals.sandbox import launcher_for, missing_sandbox, scratch
 from agentscratch.evals.tasks import EvalError, Task, examples_in, write_files
 
 CHECK_SECONDS = 60
+# This program is given the checks' Python, without the expected output. It reports what each line
+# showed or raised. The trial's folder comes after the standard library on its path, so that a
+# `json.py` there is never taken for the real one.
 REPORTER = """
 import io, json, os, sys
 
@@ -98,7 +96,7 @@ def prove(task: Task) -> str | None:
     "What is wrong with `task`, or `None` if it fails untouched and passes with its solution."
     sandboxed = not missing_sandbox()
     with scratch(task) as folder:
-        if not first_failure(task, folder, walls(task, folder, sandboxed)):
+        if not first_failure(task, folder, launcher_for(task, folder, sandboxed)):
             return "It passes untouched."
     if not task.solution and not task.removes:
         return "It has no files in solution/."
@@ -106,5 +104,5 @@ def prove(task: Task) -> str | None:
         for name in task.removes:
             (folder / name).unlink(missing_ok=True)
         write_files(task.solution, folder)
-        failure = first_failure(task, folder, walls(task, folder, sandboxed))
+        failure = first_failure(task, folder, launcher_for(task, folder, sandboxed))
     return failure and f"Its solution fails. {failure}"

@@ -8,6 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from agentscratch._runtime.text import printable
 from agentscratch.evals.results import Tally, Trial, tally_of
 from agentscratch.evals.stats import Comparison, compare, interval, pass_at_k, pass_rate
 from agentscratch.evals.tasks import EvalError
@@ -62,7 +63,7 @@ class Report:
         return len(self.setups) * len(self.tasks) * self.planned - scored
 
     def __repr__(self) -> str:
-        return "\n".join(map(printable, lines_of(self)))
+        return "\n".join(map(printable, lines_of(self)))  # it quotes what the model's code printed
 
 
 # A trial with no score is in neither the top nor the bottom of the pass rate. It is counted beside
@@ -97,12 +98,6 @@ def load_report(results: str | os.PathLike[str]) -> Report:
         return report_of(tally_of(Path(results).read_bytes(), Path(results)))
     except OSError as error:
         raise EvalError(f"Cannot read {os.fspath(results)}: {error.strerror}.") from None
-
-
-# The rest is layout. A detail can hold whatever the model's code printed, so control characters are
-# spelled out.
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def table(rows: list[list[str]]) -> Iterator[str]:

@@ -38,7 +38,11 @@ class Trial:
 
 
 _KEY = {"setup": str, "task": str, "number": int}
-_KINDS = {"plan": {"trials": int}, "started": _KEY | {"held": float}, "trial": _KEY}
+_KINDS: dict[str, Record] = {
+    "plan": {"trials": int},
+    "started": _KEY | {"held": float},
+    "trial": _KEY,
+}
 
 
 # Money is written down before it can be spent. A `started` record holds the most that its trial may

@@ -1,11 +1,4 @@
-"""Hand trials to an executor for as long as there is money for them, and record each one.
-
-Before anything is spent we make one agent of each setup, and look at it. That finds a missing key
-or an unknown price, and gives the facts by which a results file knows the setup again.
-
-It also gives the amount to set aside for a trial. A run checks its budget before each call, so it
-can go over by the length of one reply, and we allow for that.
-"""
+"""Hand trials to an executor for as long as there is money for them, and record each one."""
 
 import hashlib
 import json
@@ -28,13 +21,18 @@ from agentscratch.client import Message
 from agentscratch.evals.grading import first_failure
 from agentscratch.evals.report import Report, report_of
 from agentscratch.evals.results import Record, Tally, Trial, recording
-from agentscratch.evals.sandbox import missing_sandbox, scratch, walls
+from agentscratch.evals.sandbox import launcher_for, missing_sandbox, scratch
 from agentscratch.evals.tasks import EvalError, Task, check_names
 from agentscratch.evals.trials import Job, Setup, agent_for, run_trial
 
 
-def size_up(setup: Setup, task: Task, trial_cost: float | None) -> tuple[Record, float]:
-    "What sets `setup` apart, and the most that one of its trials may cost."
+def describe_setup(setup: Setup, task: Task, trial_cost: float | None) -> tuple[Record, float]:
+    """What sets `setup` apart, and the most that one of its trials may cost.
+
+    Making one agent finds a missing key or an unknown price before anything is spent, and gives the
+    facts by which a results file knows the setup again. A run checks its budget before each call,
+    so it can go over by the length of one reply, and the amount allows for that.
+    """
     with scratch(task) as folder, agent_for(setup, folder, trial_cost) as agent:
         model, limit = describe_model(agent.client), agent.limits.max_cost
         request, price = model.settings, model.cost
@@ -57,21 +55,23 @@ def size_up(setup: Setup, task: Task, trial_cost: float | None) -> tuple[Record,
     return plain(facts | dict(setup.settings)), limit + (reply or 0) if limit and rate else 0
 
 
-# Only this process hands out money, so the workers need share nothing. A trial starts only if its
-# whole allowance fits under the cap. The cap therefore never cuts a trial short, which would count
-# against whichever tasks take longest.
-GIVE_UP_AFTER = 8
-Outcome = Future[tuple[Trial, list[Message]]]
+GIVE_UP_AFTER = 8  # trials in a row with no score
 
 
 @dataclass
 class Dispatcher:
+    """Starts trials and collects them. Only this process hands out money, so workers share nothing.
+
+    A trial starts only if its whole allowance fits under the cap. The cap therefore never cuts a
+    trial short, which would count against whichever tasks take longest.
+    """
+
     executor: Executor
     tally: Tally
     record: Callable[[Record], None]
     progress: Callable[[Trial, Report], None] | None
     transcripts: Path | None
-    running: dict[Outcome, Job] = field(default_factory=dict)
+    running: dict[Future[tuple[Trial, list[Message]]], Job] = field(default_factory=dict)
     unscored: int = 0  # in a row
 
     def start(self, job: Job, held: float) -> None:
@@ -175,7 +175,7 @@ def evaluate(
     sandboxed, each = has_sandbox(allow_unsandboxed), None if max_cost is None else trial_cost
     facts, holds = {}, {}
     for setup in setups:
-        facts[setup.name], holds[setup.name] = size_up(setup, tasks[0], each)
+        facts[setup.name], holds[setup.name] = describe_setup(setup, tasks[0], each)
         facts[setup.name]["sandboxed"] = sandboxed
     design = {"setups": facts, "tasks": {task.name: task.digest for task in tasks}}
     with ExitStack() as stack:
@@ -185,7 +185,7 @@ def evaluate(
             saved.mkdir(parents=True, exist_ok=True)
         hide = (saved,) if saved else ()
         with scratch(tasks[0]) as folder:  # if the checks cannot run, find out before we pay
-            first_failure(tasks[0], folder, walls(tasks[0], folder, sandboxed, hide))
+            first_failure(tasks[0], folder, launcher_for(tasks[0], folder, sandboxed, hide))
         halt = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "halt"
         executor = executor or stack.enter_context(ThreadPoolExecutor(workers))
         dispatcher = Dispatcher(executor, tally, record, progress, saved)

@@ -30,10 +30,9 @@ def missing_sandbox() -> str | None:
         return sandbox.why_no_sandbox(Workspace(empty))
 
 
-# The sandbox of lesson 15 lets a command read most of the disk, which would include the task's own
+# The shell's own sandbox lets a command read most of the disk, which would include the task's
 # folder. So we cover that with an empty one. We also cover any git repository around it, whose
-# history holds the same files, and the folders where agentscratch keeps the user's sessions, memory
-# and settings.
+# history holds the same files, and the folders with the user's sessions, memory and settings.
 def out_of_sight(task: Task, more: Iterable[Path]) -> list[Path]:
     answers = [task.folder, task.folder / "checks.txt", task.folder / "solution", SUITE, *more]
     histories = [above / ".git" for path in answers for above in path.parents]
@@ -47,7 +46,9 @@ def out_of_sight(task: Task, more: Iterable[Path]) -> list[Path]:
 # Other trials are in the temporary folder, which is emptied too. The trial gets one of its own,
 # which lasts from one command to the next. Inside, `python` is the one that will run the checks,
 # and it leaves no compiled files, which could outlive a quick edit to their source.
-def walls(task: Task, folder: Path, sandboxed: bool, hide: Iterable[Path] = ()) -> tuple[str, ...]:
+def launcher_for(
+    task: Task, folder: Path, sandboxed: bool, hide: Iterable[Path] = ()
+) -> tuple[str, ...]:
     "The words to put in front of any command that runs the model's code."
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     python = ("/usr/bin/env", f"PATH={path}", "PYTHONDONTWRITEBYTECODE=1")

@@ -24,8 +24,6 @@ from agentscratch.stops import WARNING
 PARTS = ("retries", "validation", "repeat-detection", "compaction")
 NOTE = "Offline: a script that knows the answers, with injected faults. No measure of a model."
 WINDOW = 6_000
-
-
 FAULTS = ("outage", "bad argument", "rut", "long run")
 
 
@@ -76,7 +74,7 @@ class Unvalidated(Plugin):
         return ToolResult(as_text(found(**call.input))) if found else proceed(call)
 
 
-class StandIn(Agent):
+class ScriptedAgent(Agent):
     "The real loop and client, on a simulator of their own."
 
     def __init__(self, tasks: Sequence[Task], without: str | None, folder: Path) -> None:
@@ -119,4 +117,4 @@ def stand_in(tasks: Sequence[Task], *, without: str | None = None) -> Setup:
     if without is not None and without not in PARTS:
         raise EvalError(f"There is no part called {without!r}. Choose from: {', '.join(PARTS)}.")
     name = f"no {without}" if without else "whole harness"
-    return Setup(name, partial(StandIn, tasks, without), settings={"note": NOTE})
+    return Setup(name, partial(ScriptedAgent, tasks, without), settings={"note": NOTE})

@@ -1,6 +1,4 @@
-"""Is the agent any good, and did that change make it better? Measure it, and know how far to
-trust the number.
-"""
+"""Pass rates, their intervals, pass@k, and whether a difference is more than noise."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,6 +10,7 @@ Outcomes = Mapping[str, Sequence[bool]]  # for each task, whether each of its tr
 
 
 def pass_rate(outcomes: Outcomes) -> float:
+    "The mean over tasks, so that one does not count for more because it was tried more often."
     return fmean(fmean(trials) for trials in outcomes.values())
 
 
@@ -24,7 +23,10 @@ def wilson(rate: float, n: int) -> tuple[float, float]:
 
 
 def interval(outcomes: Outcomes) -> tuple[float, float]:
-    "A 95% interval for the pass rate on tasks like these."
+    """A 95% interval for the pass rate on tasks like these.
+
+    Trials of one task are far from independent, so `n` is the number of tasks.
+    """
     return wilson(pass_rate(outcomes), len(outcomes))
 
 
@@ -61,6 +63,7 @@ class Comparison:
 
 
 def compare(first: Outcomes, second: Outcomes) -> Comparison:
+    "A paired comparison. Gains are over a common denominator, so equal totals are exactly equal."
     pairs = [(first[task], second[task]) for task in first if first[task] and second.get(task)]
     if not pairs:
         raise ValueError("The two have no scored task in common.")

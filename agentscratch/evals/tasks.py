@@ -1,6 +1,5 @@
 """Read a folder that holds a prompt, some files, hidden checks and a solution."""
 
-import codecs
 import doctest
 import hashlib
 import os
@@ -10,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import agentscratch
+from agentscratch._runtime.text import decode
 
-SUITE = Path(agentscratch.__file__).resolve().parent / "evals" / "suite"
+SUITE = Path(__file__).resolve().parent / "suite"
 Files = dict[str, tuple[bytes, bool]]  # for each path, its contents and whether it is executable
 
 
@@ -70,10 +69,8 @@ def read_files(folder: Path) -> Files:
 
 def read_text(path: Path) -> str:
     "The text of a file, as any editor may have saved it."
-    data = path.read_bytes()
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = data.decode("utf-16" if wide else "utf-8-sig")
+        text = decode(path.read_bytes())
     except UnicodeError:
         raise EvalError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -20,7 +20,7 @@ from agentscratch.coder.approvals.launch import Proceed, launched
 from agentscratch.coder.context.compaction import FAILED
 from agentscratch.evals.grading import first_failure
 from agentscratch.evals.results import Trial
-from agentscratch.evals.sandbox import scratch, walls
+from agentscratch.evals.sandbox import launcher_for, scratch
 from agentscratch.evals.tasks import Task
 from agentscratch.events import Event
 
@@ -49,11 +49,11 @@ class Job:
         return Trial(self.setup.name, self.task.name, self.number, None, stop, detail, cost=cost)
 
 
-# Our plugin goes last, next to the tools, so its walls are the ones that count. Sub-agents inherit
+# Our plugin goes last, next to the tools, so its sandbox is the one that counts. Sub-agents inherit
 # it. It also notices an outage that the agent survives in a weakened state, as when a sub-agent or
 # a summary fails.
-class Invigilator(Plugin):
-    "Puts every shell command behind the walls, and notes any outage."
+class TrialGuard(Plugin):
+    "Puts every shell command in the trial's sandbox, and notes any outage."
 
     def __init__(self, launcher: tuple[str, ...]) -> None:
         self.launcher, self.outage = launcher, ""
@@ -106,20 +106,20 @@ def agent_for(setup: Setup, folder: Path, trial_cost: float | None) -> Iterator[
 # what it left. Only when the provider or the user ended the run is there no score.
 def attempt(job: Job, agent: Agent, launcher: tuple[str, ...]) -> tuple[Trial, bool]:
     "The agent's run as a trial with no score yet, and whether it had a fair chance."
-    agent.plugins = [*agent.plugins, invigilator := Invigilator(launcher)]
+    agent.plugins = [*agent.plugins, guard := TrialGuard(launcher)]
     began = time.monotonic()
     with halting(agent, job.halt), suppress(KeyboardInterrupt):
         try:
             agent.run(job.task.prompt)
         except ProviderError as error:
-            invigilator.outage = f"ProviderError: {error}"
+            guard.outage = f"ProviderError: {error}"
         except Exception:
             if agent.last_result is None:
                 raise
     if (result := agent.last_result) is None:
         return job.unscored(Stop.INTERRUPTED, "It was not started.", 0), False
     trial = replace(
-        job.unscored(result.stop, invigilator.outage or result.detail, result.cost),
+        job.unscored(result.stop, guard.outage or result.detail, result.cost),
         steps=result.steps,
         input_tokens=result.usage.total_input_tokens,
         output_tokens=result.usage.output_tokens,
@@ -128,7 +128,7 @@ def attempt(job: Job, agent: Agent, launcher: tuple[str, ...]) -> tuple[Trial, b
     halted = result.stop == Stop.INTERRUPTED or (
         result.stop == Stop.CANCELLED and job.halt.exists()
     )
-    return trial, not (invigilator.outage or halted)
+    return trial, not (guard.outage or halted)
 
 
 def run_trial(job: Job) -> tuple[Trial, list[Message]]:
@@ -139,7 +139,7 @@ def run_trial(job: Job) -> tuple[Trial, list[Message]]:
         return trial, history
     try:
         with scratch(job.task, job.number) as folder:
-            launcher = walls(job.task, folder, job.sandboxed, job.hide)
+            launcher = launcher_for(job.task, folder, job.sandboxed, job.hide)
             with agent_for(job.setup, folder, job.trial_cost) as agent:
                 (trial, fair), history = attempt(job, agent, launcher), agent.history
             if fair:

@@ -10,11 +10,10 @@ from itertools import count
 from pathlib import Path
 
 import pytest
-from assembly_helpers import Places, write
+from config_helpers import Places, write
 
 from agentscratch import Client, Plugin, Reply, Usage, tool
 from agentscratch.coder import CodingAgent
-from agentscratch.coder import agent as assembly
 from agentscratch.coder import prompt as guides
 from agentscratch.coder.approvals import Answer
 from agentscratch.coder.config import Config, ConfigError, load_config, untrusted
@@ -363,7 +362,7 @@ def test_a_failed_start_leaves_nothing_behind(at, sim, monkeypatch, error):
 
     at.mine("debug = true\n" + SERVER)
     handlers = list(logging.getLogger("agentscratch").handlers)
-    monkeypatch.setattr(assembly, "Checkpoints", fail)  # the very last step
+    monkeypatch.setattr("agentscratch.coder.agent.Checkpoints", fail)  # the very last step
     with pytest.raises(error):
         CodingAgent(at.root)
     assert servers_left(at) == [] and not list(at.data.glob("sessions/*"))

@@ -137,7 +137,7 @@ def test_other_hooks_only_report_and_the_run_still_ends_with_its_result(make):
     ends = ("before_agent", "after_agent", "after_agent")
     hooks = [Hook(event=event, command=r"printf 'Oh\033[2J'; exit 1") for event in ends]
     seen = list(make(hooks).stream("go"))
-    assert notices(seen) == [f"The {event} hook exited with 1:\nOh[2J" for event in ends]
+    assert notices(seen) == [f"The {event} hook exited with 1:\nOh\\x1b[2J" for event in ends]
     assert seen[0].kind == "run_started" and seen[-1].result.text == "Written."
 
 

@@ -4,7 +4,7 @@ import pytest
 from eval_helpers import CHECKS, make_task, needs_sandbox, own_home  # noqa: F401
 
 from agentscratch.evals import EvalError, grading, load_tasks, prove
-from agentscratch.evals import sandbox as box
+from agentscratch.evals.sandbox import launcher_for, scratch
 
 SHIPPED = load_tasks()
 
@@ -37,10 +37,10 @@ def test_leaving_early_or_replacing_the_checks_does_not_pass(tmp_path, files):
 @needs_sandbox
 def test_a_temporary_file_lasts_through_its_trial_and_no_other_sees_it():
     def shell(folder, command):
-        words = [*box.walls(SHIPPED[0], folder, sandboxed=True), "sh", "-c", command]
+        words = [*launcher_for(SHIPPED[0], folder, sandboxed=True), "sh", "-c", command]
         return subprocess.run(words, cwd=folder, capture_output=True, text=True).stdout
 
-    with box.scratch(SHIPPED[0]) as ours, box.scratch(SHIPPED[0], 2) as theirs:
+    with scratch(SHIPPED[0]) as ours, scratch(SHIPPED[0], 2) as theirs:
         made = shell(ours, 'f=$(mktemp); echo kept > "$f"; echo too > /tmp/note; printf %s "$f"')
         assert shell(ours, f"cat {made} /tmp/note") == "kept\ntoo\n"
         assert shell(theirs, f"cat {made} /tmp/note; ls {ours}; echo nothing") == "nothing\n"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import sys
 import time
 
@@ -52,7 +53,12 @@ class Person:
     def __init__(self, *arguments, **variables):
         env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "PYTHONUTF8": "1"}
         self.child = pexpect.spawn(
-            COMMAND[0], [*COMMAND[1:], *arguments], env=env | variables, dimensions=(400, 80)
+            COMMAND[0],
+            [*COMMAND[1:], *arguments],
+            env=env | variables,
+            dimensions=(400, 80),
+            # A background job ignores Ctrl-C, and passes that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.child.delaybeforesend = None
         self.screen, self.raw, self.row = pyte.Screen(80, 400), b"", 0

@@ -10,9 +10,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, fields, is_dataclass
 from typing import Any
 
-
-def spelt_out(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+from agentscratch._runtime.text import printable
 
 
 def written(value: Any) -> str:
@@ -23,7 +21,7 @@ def written(value: Any) -> str:
         return "{" + ", ".join(pairs) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(written, value)) + "]"
-    return spelt_out(json.dumps(value, ensure_ascii=False, default=str))
+    return printable(json.dumps(value, ensure_ascii=False, default=str))
 
 
 # People paste their settings into bug reports. Every value under `env` or `headers` is hidden,

@@ -1,6 +1,5 @@
 """Turn a file, the environment or some flags into single settings, and name each mistake."""
 
-import codecs
 import math
 import os
 import tomllib
@@ -13,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch._runtime.text import printable
+from agentscratch._runtime.text import decode, printable
 from agentscratch.client import Prices
 from agentscratch.coder.config._settings import KEYS, NAMED, TABLES, Config, ConfigError
 from agentscratch.coder.files.textfiles import read_bytes
@@ -90,14 +89,11 @@ def settings_in(table: Mapping[str, Any], source: str) -> list[Setting]:
     return [Setting(key, value, source) for key, value in pairs if value is not None]
 
 
-# Windows editors add a byte order mark, and PowerShell writes UTF-16. Both are plain to see, so we
-# accept them. We never guess any other encoding, since a setting may be a command.
 def from_file(path: Path) -> list[Setting]:
     "The settings in a TOML file. A missing file has none."
     try:
         data = (read_bytes(path, "It") if os.path.isdir(path.parent) else None) or b""
-        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        table = tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+        table = tomllib.loads(decode(data))
     except UnicodeError:
         raise mistake(str(path), "It is not UTF-8. Save it again as UTF-8.") from None
     except ToolError as error:

@@ -1,5 +1,8 @@
-"""Layer the user's, the project's and the command line's settings, without handing a stranger
-the keys.
+"""Layer the user's, the project's, the environment's and the command line's settings.
+
+A project's arrive by `git clone`. We list those that are harmless, so that a new setting needs
+trust until someone decides otherwise. The user agrees to a text, and any change to it
+withdraws the trust.
 """
 
 import hashlib
@@ -9,9 +12,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from platformdirs import user_config_path
-
-from agentscratch.coder.config._formatting import spelt_out, written
+from agentscratch._runtime.text import printable
+from agentscratch.coder.config._formatting import written
 from agentscratch.coder.config._layers import (
     Setting,
     applied,
@@ -19,10 +21,9 @@ from agentscratch.coder.config._layers import (
     from_file,
     settings_in,
 )
+from agentscratch.coder.config._paths import project_file, user_file
 from agentscratch.coder.config._settings import Config, ConfigError
 from agentscratch.coder.config._trust import store_fingerprint, stored_fingerprint, tool_files
-
-_all_ = ["Config", "ConfigError"]  # tells nbdev to offer them from this module too
 
 
 def is_harmless(setting: Setting, mine: Config) -> bool:
@@ -60,12 +61,12 @@ class Untrusted:
 
 def still_to_ask(project: Path, wanted: list[Setting]) -> Untrusted | None:
     files = tool_files(project)
-    lines = [f"{spelt_out(each.key)} = {written(each.value)}" for each in wanted]
-    lines += [f"run {spelt_out(name)} (SHA-256 {digest})" for name, digest in files.items()]
-    heading = f"The project in {spelt_out(str(project))} asks for:"
+    lines = [f"{printable(each.key)} = {written(each.value)}" for each in wanted]
+    lines += [f"run {printable(name)} (SHA-256 {digest})" for name, digest in files.items()]
+    heading = f"The project in {printable(str(project))} asks for:"
     warning = "Settings and tool files can run code as you, and send your keys and files elsewhere."
     text = "\n".join([heading, *(f"  {line}" for line in lines), warning])
-    names = dict.fromkeys(map(spelt_out, [*(each.key for each in wanted), *files]))
+    names = dict.fromkeys(map(printable, [*(each.key for each in wanted), *files]))
     request = Untrusted(project, text, tuple(names))
     return request if lines and stored_fingerprint(project) != request.fingerprint else None
 
@@ -75,9 +76,8 @@ def from_files(cwd: str | os.PathLike[str]) -> tuple[Config, Untrusted | None]:
     project = Path(os.path.realpath(os.path.expanduser(cwd)))
     if not os.path.isdir(project):
         raise ConfigError(f"{os.fspath(cwd)!r} is not a folder.")
-    my_file = user_config_path("agentscratch") / "config.toml"
-    mine = applied(Config(project=project), from_file(my_file))
-    theirs = from_file(project / ".agentscratch" / "config.toml")
+    mine = applied(Config(project=project), from_file(user_file()))
+    theirs = from_file(project_file(project))
     harmless = [each for each in theirs if is_harmless(each, mine)]
     request = still_to_ask(project, [each for each in theirs if each not in harmless])
     return applied(mine, harmless if request else theirs), request

@@ -13,10 +13,11 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, InstanceOf
 
 from agentscratch._runtime.records import FieldError, check_fields
+from agentscratch._runtime.text import printable
 from agentscratch._wire.transport import is_usable_url
 from agentscratch.client import DEFAULT_MODEL, Prices
 from agentscratch.coder.approvals.plugin import MODES
-from agentscratch.coder.config._formatting import masked, spelt_out, written
+from agentscratch.coder.config._formatting import masked, written
 from agentscratch.coder.hooks import Hook
 from agentscratch.coder.mcp import Server
 from agentscratch.coder.shell import SECRET_PATTERNS
@@ -38,18 +39,16 @@ _IN_WORDS = {
 }
 
 
-class Checked:
-    "A frozen dataclass whose fields have their declared types, and cannot be changed in place."
-
-    def __post_init__(self) -> None:
-        try:
-            check_fields(self)
-        except FieldError as error:
-            said = _IN_WORDS.get(error.pattern, error.problem)
-            raise ConfigError(f"{error.name}: {said}.") from None
-        for name, value in vars(self).items():
-            if isinstance(value, dict):
-                object.__setattr__(self, name, MappingProxyType(value))
+def _check_and_freeze(record: Any) -> None:
+    "See that a frozen dataclass's fields have their types, and cannot be changed in place."
+    try:
+        check_fields(record)
+    except FieldError as error:
+        said = _IN_WORDS.get(error.pattern, error.problem)
+        raise ConfigError(f"{error.name}: {said}.") from None
+    for name, value in vars(record).items():
+        if isinstance(value, dict):
+            object.__setattr__(record, name, MappingProxyType(value))
 
 
 Count = Annotated[int, Field(gt=0)]
@@ -58,7 +57,7 @@ Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shell(Checked):
+class Shell:
     "The environment of commands and hooks."
 
     secret_patterns: Sequence[Word] = SECRET_PATTERNS
@@ -67,15 +66,22 @@ class Shell(Checked):
         default_factory=dict, repr=False
     )
 
+    def __post_init__(self) -> None:
+        _check_and_freeze(self)
+
 
 @dataclass(frozen=True, kw_only=True)
-class Web(Checked):
+class Web:
+    "What the web tools may reach."
+
     allow_private: Sequence[Annotated[str, Field(pattern=r"^[^/\s]+$")]] = ()
 
+    def __post_init__(self) -> None:
+        _check_and_freeze(self)
 
-# The last three fields are not settings. They say where the settings came from.
+
 @dataclass(frozen=True, kw_only=True)
-class Config(Checked):
+class Config:
     "A coding agent's settings. `Config()` has the defaults, and `load_config` reads the user's."
 
     provider: Literal["anthropic", "openai"] = "anthropic"
@@ -99,12 +105,13 @@ class Config(Checked):
     mcp_servers: Mapping[str, InstanceOf[Server]] = field(default_factory=dict)
     subagents: Mapping[str, InstanceOf[SubAgent]] = field(default_factory=dict)
 
+    # These three are not settings. They say where the settings came from.
     project: Path | None = None  # the folder that it was loaded for
     sources: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
     notices: Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        _check_and_freeze(self)
         if self.approval not in MODES:
             raise ConfigError(f"approval: {self.approval!r} is not one of {', '.join(MODES)}.")
         if self.base_url is not None and not is_usable_url(self.base_url):
@@ -140,4 +147,4 @@ def _row(config: Config, key: str, value: Any) -> tuple[str, str, str]:
     elif not key.endswith(("_patterns", "_instructions")):
         value = masked(value, key.removeprefix("shell."))
     text = "not set" if value is None else written(value)
-    return spelt_out(key), text, spelt_out(config.sources.get(key, "default"))
+    return printable(key), text, printable(config.sources.get(key, "default"))

@@ -1,7 +1,4 @@
-"""Its memory and its fingerprint live in the user's folders, where no clone can plant them.
-
-Each project has a file of its own, so two agents never have to merge their changes to one.
-"""
+"""Keep the fingerprint of what the user has allowed a project, and hash its tool files."""
 
 import hashlib
 import json

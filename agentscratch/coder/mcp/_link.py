@@ -20,15 +20,20 @@ from typing import Any
 
 from agentscratch._runtime.extras import install_hint
 from agentscratch._runtime.failures import ToolError, log
+from agentscratch._runtime.text import printable_prose
 from agentscratch._runtime.threads import wait_in_time
 from agentscratch.agent import current_run
-from agentscratch.coder.fields import printable
 from agentscratch.coder.mcp._process import Child
 from agentscratch.coder.mcp._server import Server, environment, http_headers
 
 
-class Session:
-    "The life of one connection. `settled` is set once it is up, or has failed."
+class Link:
+    """A connection to one server. Its problems go to `warnings`, and are never raised.
+
+    `settled` is set once it is up, or has failed. A call is handed to the connection's loop, and
+    the caller waits. If it stops waiting, for a timeout, a cancelled run or Ctrl-C, the request is
+    cancelled and the server is told. The connection stays up.
+    """
 
     def __init__(self, name: str, server: Server, cwd: Path) -> None:
         self.name, self._untold = name, threading.Lock()
@@ -39,17 +44,76 @@ class Session:
         self.warnings: list[str] = []
         self.settled, self.stopping, self.over = (threading.Event() for _ in range(3))
         self._child: Child | None = None
+        self._thread: threading.Thread | None = None
         self._statuses: list[int] = []
         self._problem = ""
 
     def warn(self, text: str) -> None:
-        if (text := printable(text)[:1500]) not in self.warnings:
+        if (text := printable_prose(text[:1500])) not in self.warnings:
             self.warnings.append(text)
 
     def stop(self, problem: str = "") -> None:
         if not self.stopping.is_set():
             self._problem = problem
             self.stopping.set()
+
+    def start(self) -> None:
+        if not self.server.enabled:
+            return self._end()
+        try:  # on the caller's thread, so that it does not count against the timeout
+            from agentscratch.coder.mcp import _protocol  # noqa: F401
+        except ImportError as error:
+            self.stop(f"MCP needs the package {error.name}. {install_hint('coder')}")
+            return self._end()
+        self._thread = threading.Thread(target=self._run, name="agentscratch-mcp", daemon=True)
+        self._thread.start()
+        atexit.register(self.close)
+
+    def close(self) -> None:
+        self.stop()
+        if self._thread:
+            self.over.wait(10)
+        atexit.unregister(self.close)
+
+    def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        "The server's result, as the JSON that it sent. Raises `ToolError` if there is none."
+        from agentscratch.coder.mcp import _protocol
+
+        if self.stopping.is_set():
+            raise self._gone("Not run: this tool's server is no longer connected. Try another way.")
+        unknown = "The call may have taken effect: check before you repeat it."
+        try:
+            answer = self._send(name, arguments)
+        except TimeoutError:
+            seconds = self.server.call_timeout
+            raise ToolError(f"The server did not answer in {seconds:g} s. {unknown}") from None
+        except Exception as error:
+            if isinstance(error, CancelledError) or _protocol.is_final(error, self.transport):
+                self.stop("It closed the connection.")
+                raise self._gone(f"The connection to the server was lost. {unknown}") from None
+            said = f"The call failed: {self._explain(error)}"
+            raise ToolError(said if _protocol.is_refusal(error) else f"{said} {unknown}") from None
+        return dict(answer.model_dump(mode="json", by_alias=True, exclude_none=True))
+
+    def _send(self, name: str, arguments: dict[str, Any]) -> Any:
+        done: SimpleQueue[Future[Any]] = SimpleQueue()
+        request = self._session.call_tool(name, arguments)
+        future = asyncio.run_coroutine_threadsafe(request, self._loop)
+        future.add_done_callback(done.put)
+        try:
+            return wait_in_time(self.server.call_timeout, done).result()
+        finally:
+            with suppress(RuntimeError):  # the loop has closed
+                future.cancel()
+
+    def _gone(self, for_the_model: str) -> ToolError:
+        "The error for a call to a dead server. The first time, the user is told why it died."
+        self.over.wait(10)
+        if self._problem and (run := current_run()) and self._untold.acquire(blocking=False):
+            run.agent.notify(f"MCP server {self.name}: {self.warnings[-1]}")
+        return ToolError(for_the_model)
+
+    # On the connection's own thread
 
     def _streams(self) -> Any:
         from agentscratch.coder.mcp import _protocol
@@ -94,15 +158,15 @@ class Session:
         status = "".join(f" (HTTP {code})" for code in self._statuses if code >= 300)
         return f"{_protocol.explain(error).rstrip('.')}{status}."
 
-    def run(self) -> None:
+    def _run(self) -> None:
         try:
             asyncio.run(self._live())
         except RuntimeError:  # at exit, Python may refuse the thread that asyncio tidies up with
             log.debug("An MCP connection did not close tidily.", exc_info=True)
         finally:
-            self.end()
+            self._end()
 
-    def end(self) -> None:
+    def _end(self) -> None:
         if self._child:
             code = self._child.stop(patience=1 if self.settled.is_set() else 0.2)
             said = self._child.log.decode("utf-8", "replace").strip()
@@ -115,66 +179,3 @@ class Session:
             self.state = "failed" if self._problem else "closed"
         self.settled.set()
         self.over.set()
-
-
-# A `Link` is what the rest of the program holds. A call is handed to the connection's loop, and the
-# caller waits. If it stops waiting, for a timeout, a cancelled run or Ctrl-C, the request is
-# cancelled and the server is told. The connection stays up.
-class Link(Session):
-    "A connection to one server. Its problems go to `warnings`, and are never raised."
-
-    def start(self) -> None:
-        if not self.server.enabled:
-            return self.end()
-        try:  # on the caller's thread, so that it does not count against the timeout
-            from agentscratch.coder.mcp import _protocol  # noqa: F401
-        except ImportError as error:
-            self.stop(f"MCP needs the package {error.name}. {install_hint('coder')}")
-            return self.end()
-        self._thread = threading.Thread(target=self.run, name="agentscratch-mcp", daemon=True)
-        self._thread.start()
-        atexit.register(self.close)
-
-    def close(self) -> None:
-        self.stop()
-        if hasattr(self, "_thread"):
-            self.over.wait(10)
-        atexit.unregister(self.close)
-
-    def call(self, name: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        "The server's result, as the JSON that it sent. Raises `ToolError` if there is none."
-        from agentscratch.coder.mcp import _protocol
-
-        if self.stopping.is_set():
-            raise self._gone("Not run: this tool's server is no longer connected. Try another way.")
-        unknown = "The call may have taken effect: check before you repeat it."
-        try:
-            answer = self._send(name, arguments)
-        except TimeoutError:
-            seconds = self.server.call_timeout
-            raise ToolError(f"The server did not answer in {seconds:g} s. {unknown}") from None
-        except Exception as error:
-            if isinstance(error, CancelledError) or _protocol.is_final(error, self.transport):
-                self.stop("It closed the connection.")
-                raise self._gone(f"The connection to the server was lost. {unknown}") from None
-            said = f"The call failed: {self._explain(error)}"
-            raise ToolError(said if _protocol.is_refusal(error) else f"{said} {unknown}") from None
-        return dict(answer.model_dump(mode="json", by_alias=True, exclude_none=True))
-
-    def _send(self, name: str, arguments: dict[str, Any]) -> Any:
-        done: SimpleQueue[Future[Any]] = SimpleQueue()
-        request = self._session.call_tool(name, arguments)
-        future = asyncio.run_coroutine_threadsafe(request, self._loop)
-        future.add_done_callback(done.put)
-        try:
-            return wait_in_time(self.server.call_timeout, done).result()
-        finally:
-            with suppress(RuntimeError):  # the loop has closed
-                future.cancel()
-
-    def _gone(self, for_the_model: str) -> ToolError:
-        "The error for a call to a dead server. The first time, the user is told why it died."
-        self.over.wait(10)
-        if self._problem and (run := current_run()) and self._untold.acquire(blocking=False):
-            run.agent.notify(f"MCP server {self.name}: {self.warnings[-1]}")
-        return ToolError(for_the_model)

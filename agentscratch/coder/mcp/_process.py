@@ -7,7 +7,6 @@ Linux we find those by following the parents listed in `/proc`.
 A polite program leaves when its input closes. One that does not is stopped.
 """
 
-import os
 import signal
 import subprocess
 import threading
@@ -15,6 +14,8 @@ import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+
+from agentscratch._runtime.processes import kill_group
 
 
 def groups_below(pid: int) -> set[int]:
@@ -32,12 +33,7 @@ def groups_below(pid: int) -> set[int]:
 
 def signal_groups(groups: set[int], number: int) -> set[int]:
     "Send a signal to each group, and return those that still exist."
-    reached = set()
-    for group in groups:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(group, number)
-            reached.add(group)
-    return reached
+    return {group for group in groups if kill_group(group, number)}
 
 
 # The server gets a session of its own, so a Ctrl-C at the terminal does not reach it. Nor, then,

@@ -1,4 +1,4 @@
-"""Speak the Model Context Protocol by hand, then lend any server's tools to any agent."""
+"""Connect to MCP servers, and wrap what they list as `Tool`s."""
 
 import hashlib
 import json
@@ -15,16 +15,17 @@ from agentscratch.tools import Tool, ToolResult
 
 
 def tool_name(server: str, name: str) -> str:
-    "`server__name`, made valid for the API, and different for every pair."
+    """`server__name`, made valid for the API, and different for every pair.
+
+    It never depends on what other tools there are, so a rule such as "always allow this one" keeps
+    its meaning.
+    """
     wanted = f"{server}__{name}"
     valid = re.sub(r"[^a-zA-Z0-9_-]", "_", wanted)[:64]
     if valid == wanted and wanted.partition("__")[0] == server:
         return wanted
     digest = hashlib.sha256(json.dumps([server, name]).encode()).hexdigest()
     return f"{valid[:55]}_{digest[:8]}"
-
-
-_all_ = ["Server"]  # tells nbdev to offer it from this module too
 
 
 def as_result(answer: dict[str, Any]) -> ToolResult:
@@ -44,6 +45,7 @@ def borrow(link: Link, listed: dict[str, Any]) -> Tool[..., ToolResult]:
     def call(**arguments: Any) -> ToolResult:
         return as_result(link.call(listed["name"], arguments))
 
+    # Read-only tools run unasked, and this is only the server's word about itself.
     claims_read_only = (listed.get("annotations") or {}).get("readOnlyHint") is True
     return Tool(
         call,
@@ -103,6 +105,7 @@ class Connections:
 
 
 def close_all(links: list[Link]) -> None:
+    "Ask them all to stop before waiting for any, so that ten take no longer than the slowest."
     for link in links:
         link.stop()
     for link in links:
@@ -120,6 +123,6 @@ def connect(servers: Mapping[str, Server], *, cwd: str | Path = ".") -> Connecti
         for link in links:
             link.settled.wait()  # until it is ready, or has failed
         return Connections(links)
-    except BaseException:
+    except BaseException:  # after Ctrl-C too, since the caller has nothing to close yet
         close_all(links)
         raise

@@ -2,21 +2,20 @@
 
 import signal
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from rich.console import Group
 from rich.panel import Panel
 
-from agentscratch import Stop, __version__
+from agentscratch import Agent, ProviderError, Result, Stop, __version__
 from agentscratch._wire.models import describe_model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.plugin import MODES
 from agentscratch.coder.sessions import SessionError, list_sessions
 from agentscratch.coder.terminal._commands import MEANINGS, Commands, command_in, obey, server_of
-from agentscratch.coder.terminal._display import take_turn
 from agentscratch.coder.terminal._keyboard import Keyboard
-from agentscratch.coder.terminal._panels import columns
+from agentscratch.coder.terminal._panels import bill, columns, context_used
 from agentscratch.coder.terminal._rendering import literal
 from agentscratch.coder.terminal._screen import Screen
 
@@ -58,6 +57,27 @@ def ending_signals() -> Iterator[list[int]]:
     finally:
         for number, handler in before.items():
             signal.signal(number, handler)
+
+
+def take_turn(
+    agent: Agent, prompt: str, screen: Screen, keyboard: Keyboard | None = None
+) -> Result:
+    "Run `prompt`, and say how it ended. Neither Ctrl-C nor an outage gets past this."
+    earlier = agent.last_result
+    try:
+        with keyboard.muted() if keyboard else nullcontext(), screen.working():
+            agent.run(prompt)
+    except (KeyboardInterrupt, ProviderError):
+        if agent.last_result is earlier:  # the run never began
+            raise
+    result = agent.last_result
+    assert result is not None
+    if result.stop == Stop.ERROR:
+        screen.say(f"The model call failed. {result.detail.partition(': ')[2]}", "red")
+    elif result.stop != Stop.DONE:
+        screen.say(f"Stopped. {result.detail}", "yellow")
+    screen.say(f"{bill(result.usage, result.cost)} · {context_used(agent)}", "dim")
+    return result
 
 
 # If the model never got a prompt, the agent takes it out of the history again, so we say how to

@@ -1,6 +1,6 @@
 """What a line that starts with a slash does.
 
-A command is a method, and its docstring is its line in `/help`. First, those for settings.
+A command is a method, and its docstring is its line in `/help`.
 """
 
 import os
@@ -47,8 +47,24 @@ def server_of(agent: CodingAgent) -> tuple[str, str] | None:
     return host, "base_url" if agent.config.base_url else variable
 
 
+# After a resume, the screen does not show what the model remembers, so we recall where things
+# stood.
+def recap(agent: CodingAgent, screen: Screen) -> None:
+    history = agent.history
+    screen.say(f"Resumed {agent.session.id}: {len(history)} messages, {context_used(agent)}.")
+    if prompts := list(filter(is_prompt, history)):
+        screen.say(f"> {title_of(prompts[-1])}", "dim")
+    if history and history[-1]["role"] == "assistant":
+        text = "".join(block["text"] for block in blocks_of(history[-1], "text"))
+        screen.say(shortened(text, 0, 8), "dim")
+    if plan := agent.plan.text():
+        screen.say(plan)
+
+
 @dataclass
-class Settings:
+class Commands:
+    "The slash commands. To add one, write its method and put it in `NAMES`."
+
     agent: CodingAgent
     screen: Screen
     confirm: Callable[[str], bool]
@@ -83,9 +99,6 @@ class Settings:
             else:
                 self.screen.say(f"{key} = {value}  ({source})")
 
-
-# Next, those that only report.
-class Reports(Settings):
     def stats(self) -> None:
         "Show this conversation's tokens, cost and context."
         session, usage = self.agent.session, self.agent.session.usage
@@ -123,22 +136,6 @@ class Reports(Settings):
             for warning in server.warnings:
                 self.screen.say(f"  ! {warning}", "yellow")
 
-
-# After a resume, the screen does not show what the model remembers, so we recall where things
-# stood.
-def recap(agent: CodingAgent, screen: Screen) -> None:
-    history = agent.history
-    screen.say(f"Resumed {agent.session.id}: {len(history)} messages, {context_used(agent)}.")
-    if prompts := list(filter(is_prompt, history)):
-        screen.say(f"> {title_of(prompts[-1])}", "dim")
-    if history and history[-1]["role"] == "assistant":
-        text = "".join(block["text"] for block in blocks_of(history[-1], "text"))
-        screen.say(shortened(text, 0, 8), "dim")
-    if plan := agent.plan.text():
-        screen.say(plan)
-
-
-class Sessions(Reports):
     def clear(self) -> None:
         "Start a new conversation. This one stays saved."
         left = self.agent.session.id if self.agent.history else None
@@ -173,9 +170,6 @@ class Sessions(Reports):
         self.agent.resume(id or None)
         recap(self.agent, self.screen)
 
-
-# Restoring asks first if it would overwrite something that the agent did not write.
-class Commands(Sessions):
     def checkpoint(self, label: str = "") -> None:
         "Mark this point. One is also made before each prompt."
         id = self.agent.checkpoints.create(label).id

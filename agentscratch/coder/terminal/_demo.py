@@ -16,8 +16,8 @@ from agentscratch._runtime.storage import write_whole
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
 from agentscratch.coder.config import Config
-from agentscratch.coder.terminal._chat import welcome
-from agentscratch.coder.terminal._display import Display, take_turn
+from agentscratch.coder.terminal._chat import take_turn, welcome
+from agentscratch.coder.terminal._display import Display
 from agentscratch.coder.terminal._outcome import Outcome
 from agentscratch.coder.terminal._screen import Screen
 from agentscratch.sim import Simulator, View, call

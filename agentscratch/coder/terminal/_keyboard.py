@@ -3,8 +3,6 @@
 While the agent works, we turn the terminal's echo off, or typing would tear the footer. For an
 answer we turn it on again, with the terminal's own line editing. In both modes Ctrl-C is still a
 signal, which Python delivers to the main thread, whichever thread is asking.
-
-A pseudo-terminal stands in for a person who typed "y" too soon, and then nothing.
 """
 
 import os

@@ -10,13 +10,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from agentscratch._runtime.text import decode
 from agentscratch.client import Model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.risks import visible
 from agentscratch.coder.config import load_config, untrusted
-from agentscratch.coder.terminal._chat import chat, welcome_to
+from agentscratch.coder.terminal._asking import Asker
+from agentscratch.coder.terminal._chat import chat, take_turn, welcome_to
 from agentscratch.coder.terminal._commands import recap, sandbox_warning
-from agentscratch.coder.terminal._display import Asker, Display, take_turn
+from agentscratch.coder.terminal._display import Display
 from agentscratch.coder.terminal._keyboard import Keyboard
 from agentscratch.coder.terminal._outcome import Outcome
 from agentscratch.coder.terminal._screen import Screen, console_on
@@ -47,10 +49,8 @@ def piped_input(screen: Screen) -> str | None:
         if not select.select([sys.stdin], [], [], 1)[0]:
             screen.say("Waiting for piped input. If there is none, add: < /dev/null", "dim")
     data = sys.stdin.buffer.read()
-    text = data.decode(
-        "utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig", "replace"
-    )
-    if "\0" in text:
+    text = decode(data, "replace")
+    if "\0" in text or b"\0" in data[:2]:  # so early, a NUL would be taken for unmarked UTF-16
         raise ValueError("The piped input is not text.")
     return text
 

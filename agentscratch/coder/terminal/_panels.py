@@ -1,8 +1,4 @@
-"""How a call, a question and a bill look on the screen.
-
-A call is named by its tool and its main argument. The input is the model's, so it may have any
-shape.
-"""
+"""How a call, a question and a bill look on the screen."""
 
 import json
 import re
@@ -23,7 +19,7 @@ from agentscratch.coder.terminal._rendering import coloured_diff, highlighted, l
 
 
 def subject_of(call: ToolCall) -> str:
-    "One line that tells this call from others."
+    "The tool and its main argument, on one line. The input is the model's, and has any shape."
     names = ("command", "pattern", "query", "url", "task", "action", "path")
     main = next((str(call.input[name]) for name in names if name in call.input), None)
     if main is None and call.input and call.name not in WRITERS:
@@ -90,9 +86,8 @@ def call_panel(
     )
 
 
-# A question is different: nothing in it is shortened, and every character that would not show is
-# spelt out. Each of its lines starts with the border, so a command cannot pass itself off as our
-# prompt.
+# Nothing in a question is shortened, and every character that would not show is spelt out. Each of
+# its lines starts with the border, so a command cannot pass itself off as our prompt.
 _BLANK = re.compile(  # printable, says Python, and yet they draw nothing
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0"
     r"\U000e0100-\U000e01ef]"

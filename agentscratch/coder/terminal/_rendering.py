@@ -1,9 +1,4 @@
-"""Show a model's words, code and diffs, and obey none of it.
-
-A terminal obeys control characters, and some reorder text around Unicode's direction marks. We
-spell both out, along with the invisible "tag" characters. The joiners that emoji and Persian need
-are kept.
-"""
+"""Show a model's words, code and diffs, and obey none of it."""
 
 import re
 
@@ -15,26 +10,18 @@ from rich.syntax import Syntax
 from rich.table import Table
 from rich.text import Text
 
-_OBEYED = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069"
-    r"\ud800-\udfff\U000e0000-\U000e007f]"
-)
-
-
-def plain(text: str) -> str:
-    "`text` with everything that a terminal would obey spelt out."
-    return _OBEYED.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+from agentscratch._runtime.text import printable_prose
 
 
 def literal(text: object, style: str = "") -> Text:
     "Something that Rich will print as it is, with no markup."
-    return Text(plain(str(text)), style=style, overflow="fold")
+    return Text(printable_prose(str(text)), style=style, overflow="fold")
 
 
 # Code is coloured from the terminal's own palette, so that it reads on a light background too. A
 # diff is coloured by the first character of each line.
 def highlighted(code: str, language: str) -> Text:
-    code = plain(code).expandtabs(4)
+    code = printable_prose(code).expandtabs(4)
     if len(code) > 50_000:  # some lexers would take seconds
         return literal(code)
     text = Syntax(code, language, theme="ansi_dark").highlight(code)
@@ -93,10 +80,8 @@ def _tokens(text: str) -> list[Token]:
     return tokens
 
 
-# Two more changes suit programmers: a line break stays one, and `__init__.py` keeps its
-# underscores.
 class Prose(Markdown):
-    "Markdown that hides nothing."
+    "Markdown that hides nothing. A line break stays one, and `__init__.py` keeps its underscores."
 
     elements = Markdown.elements | {
         "fence": _Code,
@@ -107,7 +92,7 @@ class Prose(Markdown):
 
     def __init__(self, text: str) -> None:
         super().__init__("", justify="default")
-        self.parsed = _tokens(plain(text))
+        self.parsed = _tokens(printable_prose(text))
         for token in (child for block in self.parsed for child in block.children or ()):
             if token.type == "softbreak":
                 token.type = "hardbreak"
@@ -121,6 +106,6 @@ class Prose(Markdown):
 def settled(text: str) -> tuple[str, str]:
     "The blocks of `text` that more text cannot change, and the rest."
     lines = text.split("\n")
-    blocks = _BLOCKS.parse(plain("\n".join(lines[:-1])))
+    blocks = _BLOCKS.parse(printable_prose("\n".join(lines[:-1])))
     last = max((block.map[0] for block in blocks if block.level == 0 and block.map), default=0)
     return "\n".join(lines[:last]), "\n".join(lines[last:])

@@ -40,14 +40,19 @@ def console_on(file: IO[str] | None = None, width: int | None = None) -> Console
     )
 
 
-# Sub-agents print from several threads, so all output takes one lock. The model's text waits in
-# `draft` until a block of it is final.
-class Page:
-    "The part of the screen that is only ever added to."
+class Screen:
+    """Output that is only ever added to, and under it a footer that a thread redraws.
+
+    Sub-agents print from several threads, so all output takes one lock.
+    """
 
     def __init__(self, console: Console | None = None) -> None:
         self.console, self.lock = console or console_on(), threading.RLock()
-        self.draft = ""
+        self.draft = ""  # the model's text waits here until a block of it is final
+        self.doing: list[str] = []
+        frames = "line" if self.console.options.ascii_only else "dots"
+        self._spinner, self._began = Spinner(frames, style="cyan"), time.monotonic()
+        self._live: Live | None = None
 
     def show(self, thing: RenderableType) -> None:
         with self.lock:
@@ -79,17 +84,11 @@ class Page:
                 del lines[0]  # Rich starts a list with a blank line
             self.show(SegmentLines([*lines, []], new_lines=True))
 
-
-# Below that is a footer, with the end of the draft and what we are waiting for. It must fit the
-# window, since a terminal cannot redraw what has scrolled off the top.
-class Footer(Page):
-    def __init__(self, console: Console | None = None) -> None:
-        super().__init__(console)
-        self.doing: list[str] = []
-        frames = "line" if self.console.options.ascii_only else "dots"
-        self._spinner, self._began = Spinner(frames, style="cyan"), time.monotonic()
-
     def footer(self) -> RenderableType:
+        """The end of the draft, and what we are waiting for.
+
+        It must fit the window, since a terminal cannot redraw what has scrolled off the top.
+        """
         room, lines = max(self.console.height - 8, 1), []
         if self.draft.strip():
             short = len(self.draft) < 6_000  # a long one is too slow to lay out ten times a second
@@ -105,16 +104,9 @@ class Footer(Page):
         self._spinner.update(text=top + hint)
         return Group(SegmentLines(lines, new_lines=True), self._spinner, *rows)
 
-
-# A thread redraws it while we are `working`. A question needs the screen to itself, so `paused`
-# takes the footer away and holds the lock.
-class Screen(Footer):
-    "A page with a live footer."
-
-    _live: Live | None = None
-
     @contextmanager
     def working(self, *doing: str) -> Iterator[None]:
+        "Show the footer, if this is a terminal."
         done, self.doing, self._began = threading.Event(), list(doing), time.monotonic()
         try:
             if self.console.is_interactive and self.console.file.isatty():
@@ -127,6 +119,7 @@ class Screen(Footer):
 
     @contextmanager
     def paused(self) -> Iterator[None]:
+        "Take the footer away and hold the lock, since a question needs the screen to itself."
         with self.lock:
             was_live = self._stop()
             yield

@@ -8,7 +8,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
-from assembly_helpers import Places, write
+from config_helpers import Places, write
 
 from agentscratch import Limits, Prices
 from agentscratch.coder.config import ConfigError, file_for, load_config, untrusted

@@ -173,7 +173,7 @@ def test_only_the_bad_server_is_dropped(simulator, tmp_path):
         ]
         said = {name: " ".join(each.warnings) for name, each in status.items()}
         assert "not JSON-RPC" in said["noisy"] and "startup_timeout" in said["mute"]
-        assert "exit code was 3" in said["crash"] and "No [2Jtoken" in said["crash"]
+        assert "exit code was 3" in said["crash"] and r"No \x1b[2Jtoken" in said["crash"]
         assert "Cannot use no-such-program" in said["missing"] and "nowhere" in said["lost"]
         assert "NOBODY_SET_THIS" in said["unset"]
         calls = [call(f"{name}__search") for name in ("one", "noisy", "modern")]

@@ -15,9 +15,10 @@ from terminal_helpers import project  # noqa: F401
 from agentscratch import ToolCall, ToolResult
 from agentscratch.coder import CodingAgent
 from agentscratch.coder.approvals import Answer, Question
-from agentscratch.coder.terminal._chat import respond, welcome_to
+from agentscratch.coder.terminal._asking import answer_in, show_question
+from agentscratch.coder.terminal._chat import respond, take_turn, welcome_to
 from agentscratch.coder.terminal._commands import NAMES, Commands, command_in, obey
-from agentscratch.coder.terminal._display import Display, answer_in, put, take_turn
+from agentscratch.coder.terminal._display import Display
 from agentscratch.coder.terminal._input import history_for
 from agentscratch.coder.terminal._panels import call_panel, question_panel
 from agentscratch.coder.terminal._screen import Screen, console_on
@@ -50,7 +51,7 @@ def test_text_stays_text_in_panels(screen, name):
         for failed in (True, False):
             screen.show(call_panel(made, ToolResult(content, failed), by=NASTY))
             assert_inert(taken(screen))
-    put(Question(made, NASTY, NASTY, NASTY), screen, by=NASTY)
+    show_question(Question(made, NASTY, NASTY, NASTY), screen, by=NASTY)
     assert_inert(taken(screen))
 
 
@@ -132,7 +133,7 @@ def test_a_question_taller_than_the_window_says_so(screen):
     screen.console.height = 24
     for blank_lines, warned in ((1, False), (30, True)):
         preview = "rm x" + "\n" * blank_lines + "ls"
-        put(Question(ToolCall("1", "shell", {}), "", preview, None), screen, "")
+        show_question(Question(ToolCall("1", "shell", {}), "", preview, None), screen, "")
         assert ("Scroll up" in taken(screen)) == warned
 
 

@@ -88,7 +88,8 @@ def test_a_mistake_gets_a_sentence_and_an_object(simulator, arguments, words):
 
 
 def test_a_missing_key_or_extra_or_a_bad_config(project, monkeypatch):
-    assert "not text" in as_json(piped=b"\x7fELF\0")["detail"]
+    for binary in (b"\x7fELF\0", b".\0./a\0"):  # the second is from `find -print0`
+        assert "not text" in as_json(piped=binary)["detail"]
     monkeypatch.delenv("ANTHROPIC_API_KEY")
     assert "Set ANTHROPIC_API_KEY" in as_json("hi")["detail"]
     (project / ".agentscratch").mkdir()

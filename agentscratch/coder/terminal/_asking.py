@@ -1,0 +1,78 @@
+"""Put an approval's question to the user, and read the answer.
+
+Only an exact word counts, so the tail of a sentence means nothing. There is no default, so neither
+does a stray Enter.
+"""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+
+from agentscratch import Plugin, Run, ToolCall, ToolResult
+from agentscratch.coder.approvals import Answer, Question
+from agentscratch.coder.approvals.risks import visible
+from agentscratch.coder.terminal._display import Display
+from agentscratch.coder.terminal._keyboard import Keyboard
+from agentscratch.coder.terminal._panels import columns, question_panel
+from agentscratch.coder.terminal._screen import Screen
+
+
+def answer_in(line: str | None, question: Question) -> Answer | None:
+    "What a typed line means, or `None` if it is not an answer. No line at all means no."
+    word, _, reason = ("n" if line is None else line).strip().partition(" ")
+    word = word.lower().rstrip(",.:")
+    if word in ("n", "no"):
+        return Answer(False, reason=reason.strip())
+    if word in ("y", "yes") and not reason:
+        return Answer(True)
+    if word in ("a", "always") and not reason and question.always:
+        return Answer(True, always=True)
+    return None
+
+
+def show_question(question: Question, screen: Screen, by: str) -> None:
+    "Show all of it, and say if it is too tall: a first line could hide above many blank ones."
+    panel = question_panel(question, by)
+    screen.show(panel)
+    height = len(screen.console.render_lines(panel))
+    options = [("  y", "yes"), ("  n [reason]", "no, and tell the model why")]
+    if question.always:
+        always = question.always if len(question.always) < 200 else "exactly this"
+        options.append(("  a", f"always in this conversation: {visible(always)}"))
+    screen.show(columns(options))
+    if height + 6 > screen.console.height:
+        screen.say(f"This takes {height} lines. Scroll up to read all of it.", "bold yellow")
+
+
+class Asker(Plugin):
+    """Give `ask` to the approvals, and put this plugin before them.
+
+    Ctrl-C reaches only the main thread, so a question on another must give up when its run is
+    cancelled. A question does not name its run, so we note that as each call passes.
+    """
+
+    def __init__(self, display: Display, keyboard: Keyboard) -> None:
+        self.display, self.keyboard = display, keyboard
+        self._run: ContextVar[Run] = ContextVar("asking_run")
+
+    def around_tool(
+        self, run: Run, call: ToolCall, proceed: Callable[[ToolCall], ToolResult]
+    ) -> ToolResult:
+        token = self._run.set(run)
+        try:
+            return proceed(call)
+        finally:
+            self._run.reset(token)
+
+    def ask(self, question: Question) -> Answer:
+        run, screen, answer = self._run.get(), self.display.screen, None
+        with screen.paused():  # no spinner, and no other thread's output
+            show_question(question, screen, self.display.name_of(run))
+            prompt = "Allow? [y/n/a]" if question.always else "Allow? [y/n]"
+            while answer is None:
+                answer = answer_in(self.keyboard.answer(prompt, lambda: run.cancelled), question)
+                if answer is None:
+                    screen.say(
+                        "That is not an answer. To give an instruction, put n before it.", "dim"
+                    )
+            self.display.approved.add((run, question.call.id))
+        return answer
