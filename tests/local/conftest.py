@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import socket
 import sys
 from pathlib import Path
 
@@ -8,6 +10,12 @@ from huggingface_hub import constants
 from local_helpers import GRANITE, Site, tiny_granite
 
 from agentscratch.local import _program
+
+
+def only_loopback(host, *rest, resolve=socket.getaddrinfo, **options):
+    if host != "127.0.0.1":
+        pytest.fail(f"A test tried to reach {host}, past the mock.")
+    return resolve(host, *rest, **options)
 
 
 class FakeLlama:
@@ -38,12 +46,15 @@ def site(tmp_path, monkeypatch):
     """An empty cache, and a mock in place of Hugging Face and conda-forge, for children too."""
     site = Site()
     site.publish(GRANITE, tiny_granite())
-    for name in [name for name in os.environ if name.startswith(("HF_", "LLAMA_"))]:
+    for name in [name for name in os.environ if re.match(r"(?i)HF_|LLAMA_|.*_proxy$", name)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     monkeypatch.setenv("NO_PROXY", "127.0.0.1")
     monkeypatch.setenv("HF_ENDPOINT", site.url)
     monkeypatch.setattr(constants, "ENDPOINT", site.url)
+    template = site.url + "/{repo_id}/resolve/{revision}/{filename}"
+    monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+    monkeypatch.setattr(socket, "getaddrinfo", only_loopback)
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
     for name in ("HF_HUB_DISABLE_TELEMETRY", "HF_HUB_DISABLE_IMPLICIT_TOKEN"):
         monkeypatch.setenv(name, "1")
