@@ -1,4 +1,8 @@
-"""Two tools that are safe to hand to a model, built from the standard library."""
+"""A calculator and a keyword search that are safe to hand to a model.
+
+The calculator walks a syntax tree and never runs the text. It bounds every value along the way,
+since a tool's `timeout` only stops the waiting, and a huge multiplication would go on.
+"""
 
 import ast
 import math
@@ -43,6 +47,7 @@ def checked(value: Any) -> Number:
 
 
 def check_power(base: Number, exponent: Number) -> None:
+    "Only `**` can jump from small to enormous, so it alone is checked before it is worked out."
     if abs(base) > 1 and exponent > 1001 / math.log10(abs(base)):
         raise ToolError(TOO_LARGE)
 
@@ -63,6 +68,8 @@ def evaluate(node: ast.expr, depth: int = 0) -> Number:
     raise ToolError(ALLOWED)
 
 
+# Python reads `79,900` as a pair and `2^3` as an operation on bits. Guessing what was meant is not
+# safe (`1,500` is one and a half in much of the world), so the model is told what to write.
 HABITS = {  # a regular expression, and the advice that it earns
     r"[A-Za-z_]\s*\(|#": ALLOWED,  # a name before a bracket, or a comment
     r",": "Write numbers without commas, as in 79900 or 1.5.",
@@ -73,6 +80,7 @@ HABITS = {  # a regular expression, and the advice that it earns
 
 
 def parse(expression: str) -> ast.expr:
+    "The syntax tree of `expression`, or a `ToolError` that says what to write instead."
     if len(expression) > 2000:
         raise ToolError("The expression is over 2,000 characters long. Work it out in parts.")
     for pattern, advice in HABITS.items():
@@ -98,10 +106,11 @@ def calculator(expression: str) -> Number:
         raise ToolError(TOO_LARGE) from None
 
 
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese: each character counts as a word
 
 
 def words_in(text: str) -> list[str]:
+    "The words of `text`, without case or a final `s`, so that `prices` finds `price`."
     words = re.findall(rf"[{UNSPACED}]|[^\W{UNSPACED}]+", text.casefold())
     return [word.removesuffix("s") if len(word) > 3 else word for word in words]
 
@@ -119,6 +128,7 @@ def scores_for(query: str, pages: list[Counter[str]]) -> list[float]:
     return scores
 
 
+# The ways to end a passage, best first: with the text, a paragraph, a sentence, a word, anywhere.
 PASSAGE = r"(?s).{1,1000}\Z|.{300,1000}\n\r?\n|.{300,1000}[.!?]\s|.{300,1000}\s|.{1000}"
 
 

@@ -1,4 +1,9 @@
-"""Who is asking, what the model may read, and a run that waits for a manager."""
+"""Pause a run before a tool call, and resume it in any process once a person has decided.
+
+The history alone says what is pending, so there is no second record to keep in step with it: a call
+that has not run has a placeholder for its result. Only the last step counts. Once the conversation
+has moved on, older calls never run.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import asdict
@@ -12,13 +17,14 @@ from agentscratch.loop import UNKNOWN
 from agentscratch.stops import Stop
 from agentscratch.tools import ToolCall, ToolResult, calls_in
 
+# These sit in users' databases, so the tag in brackets has a version and never changes.
 WAITING = "[paused/1 waiting] Not run: this call is waiting for a person's approval."
 APPROVED = "[paused/1 approved] Not run yet: this call has been approved."
 QUEUED = "[paused/1 queued] Not run: an earlier call is waiting for approval."
 
 
 def state_of(content: object) -> str | None:
-    "Which of the three stand-ins a result's content is, if any."
+    "Which of the three placeholders a result's content is, if any."
     tag = str(content).partition("]")[0] + "]"
     return next((state for state in (WAITING, APPROVED, QUEUED) if state.startswith(tag)), None)
 
@@ -58,6 +64,7 @@ def decide(
     if approve:
         return with_result(history, call_id, ToolResult(APPROVED, is_error=True))
     states = {call.id: state for call, state in unfinished(history)}
+    # The model planned the queued calls on the strength of a yes.
     for later in list(states)[list(states).index(call_id) :]:
         if states[later] == QUEUED:
             history = with_result(history, later, DROPPED)
@@ -66,7 +73,7 @@ def decide(
 
 
 def undecided(history: list[Message]) -> list[Message]:
-    "`history` with its approved calls waiting again."
+    "`history` with its approved calls waiting again: a yes does not survive a rewind."
     for call, state in list(unfinished(history)):
         if state == APPROVED:
             history = with_result(history, call.id, ToolResult(WAITING, is_error=True))
@@ -74,12 +81,13 @@ def undecided(history: list[Message]) -> list[Message]:
 
 
 class Approved(ToolCall):
-    "A call that a person has said yes to."
+    "A call that a person has said yes to. It is a type, which a model cannot forge."
 
 
 def settle(run: Run, call: ToolCall) -> None:
     "Run a call that was left over from an earlier run, and record its result."
     agent = run.agent
+    # If the process died now, a saved history that still said "approved" would run the call twice.
     agent.rewrite(with_result(agent.history, call.id, UNKNOWN))
     agent.emit(events.ToolStarted(call))
     result = call_tool(run, call)
@@ -92,7 +100,10 @@ def is_paused(run: Run) -> bool:
 
 
 def disarmed(run: Run, result: ToolResult) -> ToolResult:
-    "`result`, altered if it looks like a stand-in although no plugin has paused the run."
+    """`result`, altered if it looks like a placeholder although no plugin has paused the run.
+
+    Otherwise a tool that echoes its input could be made to approve itself, and run a second time.
+    """
     forged = state_of(result.content) and not is_paused(run)
     return ToolResult(f"Result: {result.content}", result.is_error) if forged else result
 
@@ -108,7 +119,7 @@ class PauseBefore(Plugin):
         if unknown and not run.parent:
             raise ValueError(f"PauseBefore was given {unknown[0]!r}, which is not a tool's name.")
         *earlier, prompt = run.agent.history
-        for call, _ in list(unfinished(earlier)):
+        for call, _ in list(unfinished(earlier)):  # a new prompt drops them all
             earlier = with_result(earlier, call.id, DROPPED)
             run.agent.rewrite([*earlier, prompt])
 
@@ -124,7 +135,7 @@ class PauseBefore(Plugin):
         self, run: Run, call: ToolCall, proceed: Callable[[ToolCall], ToolResult]
     ) -> ToolResult:
         if call.name in self.names and not isinstance(call, Approved):
-            if run.parent:
+            if run.parent:  # it could not be resumed
                 return ToolResult("Not run: a sub-agent cannot wait for approval.", is_error=True)
             run.end(Stop.PAUSED, f"A call to {call.name} is waiting for approval.")
             return ToolResult(WAITING, is_error=True)

@@ -1,4 +1,10 @@
-"""Get a checked Python object out of an agent, or a clear reason why not."""
+"""Get a checked Python object out of an agent, or a clear reason why not.
+
+The schema goes in the prompt, which works on every model and only adds to the end of the history.
+A prefill or a forced tool would keep the model from using its tools first, and a new tool would
+void the cache and the thinking. An invalid answer is sent back in the same conversation, so that
+the model sees its mistake and need not repeat its tool calls.
+"""
 
 import json
 import re
@@ -17,6 +23,11 @@ from agentscratch.client import Block
 from agentscratch.stops import Limits, Result, Stop
 from agentscratch.tools import clip
 
+if TYPE_CHECKING:
+    from typing_extensions import TypeForm
+
+T = TypeVar("T")
+
 
 def request_for(adapter: TypeAdapter[Any]) -> str:
     schema = json.dumps(adapter.json_schema(), ensure_ascii=False)
@@ -27,7 +38,11 @@ def request_for(adapter: TypeAdapter[Any]) -> str:
 
 
 def json_in(text: str) -> str:
-    "What is inside the code fence, if `text` has exactly one, or else all of `text`."
+    """What is inside the code fence, if `text` has exactly one, or else all of `text`.
+
+    Nothing more is forgiven. A hunt for anything that parses might find an example, or one item of
+    a broken list, and return it as the answer.
+    """
     fenced: list[str] = re.findall(r"(?ms)^ *```[^`\n]*\n(.*?)^ *```", text)
     return fenced[0] if len(fenced) == 1 else text
 
@@ -72,6 +87,7 @@ class Budget:
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
+        "Allow one run what is left, and record what it spent however it ends, Ctrl-C included."
         agent, earlier, before = self.agent, self.spent, self.agent.last_result
         try:
             if earlier:
@@ -106,16 +122,19 @@ def adapter_for(shape: Any) -> TypeAdapter[Any]:
     return adapter
 
 
-class Extraction(Budget):
+class Extraction:
+    "What `extract` and `aextract` share: the next `prompt`, and the check of each answer."
+
     def __init__(self, agent: Agent, prompt: str | list[Block], shape: Any, retries: int) -> None:
-        super().__init__(agent)
+        self.agent, self.budget = agent, Budget(agent)
         check_numbers(max_retries=retries, whole=True, zero=True)
         content = prompt_message(prompt)["content"]  # refuses an empty prompt
         self.adapter, self.retries = adapter_for(shape), retries
         self.prompt = with_note(content, request_for(self.adapter))
 
     def accepts(self, result: Result) -> bool:
-        total = self.spent or result
+        "True once `value` is set, or False with a correction in `prompt`. Raises to give up."
+        total = self.budget.spent or result
         if result.stop != Stop.DONE:
             if total.steps > result.steps:
                 note = "This was a retry, with what was left of the limits."
@@ -136,12 +155,6 @@ class Extraction(Budget):
         return ExtractionError(result)
 
 
-if TYPE_CHECKING:
-    from typing_extensions import TypeForm
-
-T = TypeVar("T")
-
-
 def extract(
     agent: Agent,
     prompt: str | list[Block],
@@ -153,7 +166,7 @@ def extract(
     "Run `agent` on `prompt`, and return its answer as a `shape`. Raises `ExtractionError`."
     job = Extraction(agent, prompt, shape, max_retries)
     while True:
-        with job.attempt():
+        with job.budget.attempt():
             result = agent.run(job.prompt, context=context)
         if job.accepts(result):
             return cast(T, job.value)
@@ -170,7 +183,7 @@ async def aextract(
     "Like `extract`, without blocking the event loop."
     job = Extraction(agent, prompt, shape, max_retries)
     while True:
-        with job.attempt():
+        with job.budget.attempt():
             result = await agent.arun(job.prompt, context=context)
         if job.accepts(result):
             return cast(T, job.value)

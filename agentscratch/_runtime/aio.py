@@ -25,6 +25,7 @@ _T = TypeVar("_T")
 
 
 _loops: dict[int, tuple[asyncio.AbstractEventLoop, threading.Thread]] = {}
+_loops_lock = threading.RLock()
 
 
 def _keep_running(loop: asyncio.AbstractEventLoop) -> None:
@@ -43,9 +44,6 @@ def _own_loop(depth: int) -> asyncio.AbstractEventLoop:
             thread.start()
             _loops[depth] = loop, thread
         return _loops[depth][0]
-
-
-_loops_lock = threading.RLock()
 
 
 def scope_for(run: object) -> Scope:

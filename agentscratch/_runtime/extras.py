@@ -27,9 +27,8 @@ def _requirement(extra: str, origin: dict[str, Any]) -> str:
     return f'{editable}"{url2pathname(urlsplit(url).path)}[{extra}]"'
 
 
-# With no record, the best that we can do is to send people to their clone.
 def install_hint(extra: str) -> str:
-    "One line that tells how to install `extra`."
+    "One line that tells how to install `extra`. With no record, it sends people to their clone."
     try:
         record = metadata.distribution("agentscratch").read_text("direct_url.json")
         requirement = _requirement(extra, json.loads(record or ""))

@@ -1,7 +1,4 @@
-"""Send a tool's traceback to the log, and decide how much of it the model may read.
-
-A tool that knows what went wrong can say so in words that are meant for the model.
-"""
+"""Send a tool's traceback to the log, and decide how much of it the model may read."""
 
 import logging
 import traceback
@@ -19,9 +16,9 @@ def describe(error: BaseException) -> str:
     return "".join(traceback.format_exception_only(error)).strip()
 
 
-# Any other exception was written for a programmer, and may quote a password or another customer's
-# record. The programmer gets it through `logging`, which stays silent until it is configured. The
-# model gets it too, unless the run masks errors.
+# An exception other than `ToolError` was written for a programmer, and may quote a password or
+# another customer's record. The programmer gets it through `logging`, which stays silent until it
+# is configured. The model gets it too, unless the run masks errors.
 log = logging.getLogger("agentscratch")
 log.addHandler(logging.NullHandler())
 

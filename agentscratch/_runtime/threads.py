@@ -39,8 +39,6 @@ def unwrap(outcome: Outcome) -> Any:
     return value
 
 
-# Waiting is done in short naps, which lets Ctrl-C through on every system. Work that notices its
-# scope is over gets a moment's grace to hand in its result.
 class GaveUp(BaseException):
     "The scope ended while we were waiting. Not an `Exception`, as it is no fault of a tool's."
 
@@ -50,6 +48,8 @@ def _pause() -> float:
     return min(0.1, max(0.02, threading.active_count() / 1000))
 
 
+# Waiting is done in short naps, which lets Ctrl-C through on every system. Work that notices its
+# scope is over gets a moment's grace to hand in its result.
 def wait(queue: "SimpleQueue[_T]", scope: Scope, grace: float = 0.0) -> _T:
     "The next item of `queue`. Raises `GaveUp` once `scope` has been over for `grace` seconds."
     while not scope.over:

@@ -1,8 +1,4 @@
-"""A JSON Schema for any reasonable function, and real Python values from a model's JSON.
-
-The name, docstring and annotations of a partial, a method or a callable object live somewhere
-underneath it.
-"""
+"""A JSON Schema for any reasonable function, and real Python values from a model's JSON."""
 
 import functools
 import inspect
@@ -22,6 +18,7 @@ if TYPE_CHECKING:
 EMPTY = inspect.Parameter.empty
 
 
+# The name, docstring and annotations of a partial or a decorated function live underneath it.
 def _layers(function: Any) -> list[Any]:
     "`function`, and what it wraps through partials and decorators, from the outside in."
     if isinstance(function, functools.partial):

@@ -1,7 +1,7 @@
 """Bring one message's content into a form that the API accepts back.
 
-One bad image in the history makes every later request fail, so the mistakes that can be seen
-without decoding the picture are caught before it gets in.
+One bad block in the history makes every later request fail, so each is mended or refused before it
+gets in. For an image, that covers the mistakes that can be seen without decoding the picture.
 """
 
 import base64

@@ -20,6 +20,8 @@ def _fingerprints(messages: _History) -> list[int]:
 
 
 class Ledger:
+    "Kept in step with one agent's history, which it changes in place."
+
     def __init__(self, history: _History) -> None:
         self.changed = False  # has anything earlier changed since the last request was sent?
         self._prints = _fingerprints(history)

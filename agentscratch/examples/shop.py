@@ -1,4 +1,4 @@
-"""Orders, refunds and conversations in SQLite, for the support bot of lesson 9.
+"""Orders, refunds and conversations in SQLite, for the support bot.
 
 Nothing here is about agents. It is the part of a service that you would already have.
 
@@ -69,9 +69,8 @@ class Shop:
             self.query("UPDATE conversations SET held_until = 0 WHERE holder = ?", holder)
 
 
-# A hold is a **lease**: it runs out by itself, so a process that dies cannot lock a customer out
-# for good. If its holder turns out to be alive but slow, and someone else has taken over, it may
-# not save.
+# A hold is a lease: it runs out by itself, so a process that dies cannot lock a customer out for
+# good. A holder that turns out to be alive but slow may not save once someone else has taken over.
 @dataclass(frozen=True)
 class Held:
     "A conversation that we hold, and its history at the moment we took it."

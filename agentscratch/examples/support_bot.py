@@ -1,4 +1,7 @@
-"""One client, an agent for each request, and the conversation in a database."""
+"""A shop's support service: one client, an agent for each request, and conversations in SQLite.
+
+docs/services.md lists the routes and says how to start it.
+"""
 
 import json
 import logging
@@ -32,6 +35,8 @@ from agentscratch.service import PauseBefore, decide, pending
 
 @dataclass(frozen=True)
 class Visit:
+    "A run's context. Who is asking comes from the login, and never from a tool's argument."
+
     customer: str
     shop: Shop
 
@@ -57,6 +62,7 @@ def refund(order_id: str) -> str:
     lookup_order(order_id)
     visit, call_id = this_run().context, this_run().call_id
     row = visit.customer, call_id, order_id
+    # The same call succeeds again without paying, and a new call for the same order is refused.
     visit.shop.query("INSERT OR IGNORE INTO refunds VALUES (?, ?, ?)", *row)
     ours = "SELECT 1 FROM refunds WHERE customer = ? AND call_id = ? AND order_id = ?"
     if not visit.shop.query(ours, *row):
@@ -65,6 +71,8 @@ def refund(order_id: str) -> str:
 
 
 class Save(Plugin):
+    "Saves on each rewrite too, so `outcome unknown` is on disk before an approved refund starts."
+
     def __init__(self, held: Held) -> None:
         self.held = held
 
@@ -76,7 +84,7 @@ class Save(Plugin):
             self.held.save(run.agent.history)
 
 
-HOLD_SECONDS = 90
+HOLD_SECONDS = 90  # well over a run's `max_seconds`, since a hold that runs out may be taken over
 
 
 def agent_for(client: Client, held: Held) -> Agent:
@@ -96,6 +104,11 @@ def outcome(result: Result) -> dict[str, Any]:
 
 
 async def lines(events: AsyncIterator[Event]) -> AsyncIterator[str]:
+    """A line of JSON for each event that a chat window needs.
+
+    Tool results and the provider's errors are not for customers. Once streaming has begun it is too
+    late for an HTTP status, so a failure is a last line too.
+    """
     try:
         async for event in events:
             if event.kind == "text_delta":
@@ -110,6 +123,7 @@ async def lines(events: AsyncIterator[Event]) -> AsyncIterator[str]:
 
 
 def user(request: Request, authorization: Annotated[str, Header()] = "") -> str:
+    "Who has logged in. The timing of `compare_digest` does not tell how close a guess was."
     for token, name in request.app.state.users.items():
         if secrets.compare_digest(authorization.encode(), f"Bearer {token}".encode()):
             return str(name)
@@ -122,6 +136,7 @@ def manager(name: Annotated[str, Depends(user)]) -> None:
 
 
 async def until_sent() -> AsyncIterator[AsyncExitStack]:
+    "A `with` that lasts as long as the response. A streaming route returns long before that."
     async with AsyncExitStack() as cleanup:
         yield cleanup
 
@@ -153,6 +168,7 @@ async def chat(
     if pending(held.history):  # a new message would let the waiting call lapse
         raise HTTPException(409, "Your request is waiting for a manager.")
     events = agent_for(client, held).astream(message, context=Visit(customer, shop))
+    # If the visitor leaves, the run ends and is saved before the conversation is released.
     await cleanup.enter_async_context(aclosing(events))
     return StreamingResponse(lines(events), media_type="application/x-ndjson")
 
@@ -177,7 +193,7 @@ async def answer(
         agent.rewrite(decide(agent.history, call_id, approve=approve, reason=reason))
     except ValueError as error:
         raise HTTPException(409, str(error)) from None
-    try:
+    try:  # not streamed, so that closing the page cannot cancel a refund halfway
         return outcome(await agent.arun(context=Visit(customer, shop)))
     except ProviderError as error:
         raise HTTPException(502, f"The decision stands, but the model failed: {error}") from None

@@ -1,7 +1,7 @@
 """Spell out a reply as the events that the Messages API would have sent.
 
-This is assembly in reverse. Once a chat completion has been turned into these events, everything
-that reads a Messages stream can read it.
+Once a chat completion has been turned into these events, everything that reads a Messages stream
+can read it.
 
 A chat server reports usage last, if at all. Until it does we go by an estimate, so that a budget
 never takes a call that was cut short for a free one.

@@ -1,8 +1,7 @@
 """Carry images, documents and a model's reasoning from one format to the other.
 
-The providers lesson translates text, calls and results. This is the rest. A chat message's content
-is a string or a list of *parts*. A block that has no such part, like the trace of a search that
-Anthropic's servers ran, goes as JSON text.
+A chat message's content is a string or a list of parts. A block that has no such part, like the
+trace of a search that Anthropic's servers ran, goes as JSON text.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""Run the same agent on any OpenAI-compatible server, including one on your own computer."""
+"""Run the same agent on any OpenAI-compatible server.
+
+The history stays in the Messages format. Each request is translated on its way out, and each reply
+into the events that the Messages API would have sent, which `Client` can already read.
+"""
 
 import json
 from collections.abc import Generator, Iterable, Iterator
@@ -30,6 +34,7 @@ def chat_tool(schema: Schema) -> Json:
 
 
 def from_assistant(message: Message) -> Json:
+    "With no text, the content is empty and not null, which some versions of Ollama reject."
     chat: Json = {"role": "assistant", "content": text_in(message["content"])}
     for block in blocks_of(message, "tool_use"):
         function = {
@@ -42,6 +47,7 @@ def from_assistant(message: Message) -> Json:
 
 
 def from_user(message: Message) -> Iterator[Json]:
+    "A `tool` message for each result, then the rest. Those hold only text, so pictures move last."
     rest = []
     for result in blocks_of(message, "tool_result"):
         text = ("Error: " if result.get("is_error") else "") + text_in(result.get("content"))
@@ -63,7 +69,11 @@ def parse(arguments: str) -> Json | None:
 
 
 def begins_another(call: Json, call_id: str, name: str, more: str) -> bool:
-    "Whether a fragment with this id, name and text is a new call, although it has `call`'s index."
+    """Whether a fragment with this id, name and text is a new call, though it has `call`'s index.
+
+    Some servers give every call index 0, and some repeat the name in every fragment. So a name is
+    not enough: it takes another name, another id, or a fresh `{` after whole arguments.
+    """
     if not (name and call["name"]):
         return False
     if name != call["name"] or (call_id and call["id"] and call_id != call["id"]):
@@ -87,6 +97,7 @@ def add_fragment(calls: list[Json], fragment: Json) -> None:
         call["extra_content"] = fragment["extra_content"]
 
 
+# Broken arguments are never guessed at. They stay in the call under this key, for the model to see.
 BROKEN = "ERROR_these_arguments_were_not_a_valid_JSON_object"
 
 
@@ -101,6 +112,11 @@ def tool_use(call: Json, used_ids: set[str]) -> Block:
 
 
 def stop_reason(finish_reason: str | None, blocks: list[Block]) -> str:
+    """The order matters: a reply that was cut off is so however whole its calls look.
+
+    Some servers say `stop` although there are calls. Broken arguments give the reason for which
+    the agent runs none of a reply's calls and lets the model try again.
+    """
     if not finish_reason:
         raise ProviderError("The stream ended before the reply was complete.")
     if finish_reason not in ("stop", "tool_calls", "function_call", "eos", "end_turn"):
@@ -113,6 +129,7 @@ def stop_reason(finish_reason: str | None, blocks: list[Block]) -> str:
 
 
 def read_usage(usage: Json) -> dict[str, int]:
+    "Usage under the Messages API's names. `prompt_tokens` alone includes the cached ones."
     prompt, details = int(usage["prompt_tokens"]), usage.get("prompt_tokens_details") or {}
     read = min(prompt, details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or 0)
     written = min(prompt - read, details.get("cache_write_tokens") or 0)
@@ -137,7 +154,7 @@ def to_chat(request: Json) -> Json:
     }
     if request.get("tools"):
         chat["tools"] = [chat_tool(schema) for schema in request["tools"]]
-    streamed = {"stream": True, "stream_options": {"include_usage": True}}
+    streamed = {"stream": True, "stream_options": {"include_usage": True}}  # or none is sent
     return chat | {"messages": simplified(messages)} | streamed
 
 
@@ -163,7 +180,7 @@ def from_chat(chunks: Iterable[Json], request: Json) -> Iterator[Json]:
     blocks = [tool_use(call, used) for call in calls]
     reason = stop_reason(finish, blocks)
     if finish == "length" and usage and usage["output_tokens"] < request["max_tokens"] / 2:
-        reason = "model_context_window_exceeded"
+        reason = "model_context_window_exceeded"  # `length` means this too
     yield from writer.blocks(reasoning.take(calls) + blocks)
     yield from writer.finish("refusal" if refused else reason, usage)
 

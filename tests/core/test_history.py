@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from library_helpers import (
-    Recorder,
+    EventLog,
     add,
     answer,
     assistant,
@@ -84,7 +84,7 @@ def test_a_given_history_is_copied_repaired_and_loses_its_thinking(sim, client):
 
 @pytest.fixture
 def agent(client):
-    agent = Agent(client, tools=[add, multiply], plugins=[Recorder()])
+    agent = Agent(client, tools=[add, multiply], plugins=[EventLog()])
     agent.run(SUM)
     assert len(blocks(agent.history, "thinking")) == 3
     return agent

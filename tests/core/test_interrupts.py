@@ -4,7 +4,7 @@ import sys
 import threading
 
 import pytest
-from library_helpers import Recorder, add, goes_on, multiply, results, user
+from library_helpers import EventLog, add, goes_on, multiply, results, user
 
 from agentscratch import Agent, Limits, Plugin, current_run, tool
 from agentscratch.sim import call
@@ -31,7 +31,7 @@ def test_ctrl_c_in_the_second_of_three_calls(sim, client, limits):
         return f"{name} done"
 
     sim.script("go", ABC)
-    agent = Agent(client, tools=[work], limits=limits, plugins=[seen := Recorder()])
+    agent = Agent(client, tools=[work], limits=limits, plugins=[seen := EventLog()])
     with pytest.raises(KeyboardInterrupt):
         agent.run("go")
     a, b, c = (result["content"] for result in results(agent))
@@ -62,7 +62,7 @@ def test_ctrl_c_while_parallel_calls_hang(sim, client, release):
 @pytest.mark.parametrize("leave", ["close", "drop", "keep"])
 @pytest.mark.parametrize("kind", ["run_started", "text_delta", "tool_started", "tool_finished"])
 def test_a_reader_that_stops_halfway(sim, client, kind, leave):
-    agent = Agent(client, tools=[add, multiply], plugins=[seen := Recorder()])
+    agent = Agent(client, tools=[add, multiply], plugins=[seen := EventLog()])
     stream = agent.stream(SUM)
     next(event for event in stream if event.kind == kind)
     if leave == "close":
@@ -94,9 +94,9 @@ def test_a_plugin_that_raises_fails_closed(sim, client, hook):
     ran = []
     sim.script("go", call("work"), "Finished.")
     plugins = [
-        before := Recorder(),
+        before := EventLog(),
         type("Broken", (Plugin,), {hook: broken})(),
-        after := Recorder(),
+        after := EventLog(),
     ]
     agent = Agent(client, tools=[tool(lambda: ran.append(1), name="work")], plugins=plugins)
     with pytest.raises(LookupError, match=hook):

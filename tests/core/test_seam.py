@@ -7,7 +7,7 @@ import threading
 import time
 
 import pytest
-from library_helpers import Recorder, add, assistant, blocks, goes_on, multiply, results, user
+from library_helpers import EventLog, add, assistant, blocks, goes_on, multiply, results, user
 
 from agentscratch import (
     Agent,
@@ -41,7 +41,7 @@ def test_the_order_of_hooks_and_events(client):
         def after_run(self, run, result):
             log.append(f"{self.name} after")
 
-    agent = Agent(client, tools=[add], plugins=[Logs("first"), Logs("second"), seen := Recorder()])
+    agent = Agent(client, tools=[add], plugins=[Logs("first"), Logs("second"), seen := EventLog()])
     assert list(agent.stream("What is 1 + 2?")) == seen.events
     assert log == [
         "first in",
@@ -72,7 +72,7 @@ class Late(Plugin):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"plugins": [Recorder]}, "instance"),
+        ({"plugins": [EventLog]}, "instance"),
         ({"plugins": [Late()]}, "Late.on_event is async"),
         ({"limits": {"max_steps": 3}}, "Limits"),
         ({"system": ["Be kind."]}, "system"),
@@ -112,7 +112,7 @@ def test_compaction(sim, client, eager):
 
     sim.window = 2000
     sim.script("Summarise.", "So far, so fine.")
-    plugins = [compact := Compact(eager), seen := Recorder()]
+    plugins = [compact := Compact(eager), seen := EventLog()]
     agent = Agent(client, tools=[list_reviews], plugins=plugins, limits=Limits(max_steps=40))
     result = agent.run("All the reviews.")
     assert result.stop == "done" and blocks(agent.history, "tool_use")[-1]["input"] == {"page": 15}
@@ -212,7 +212,7 @@ def test_sub_agents_are_charged_to_their_parent_and_pass_its_plugins(sim, client
     tasks = [call("delegate", task=task) for task in ("What is 1 + 2?", "What is 2 * 3?")]
     sim.script("go", tasks, "{result}")
     tools = [delegating([add, multiply], children := [])]
-    agent = Agent(client, tools=tools, plugins=[NoMultiplying(), seen := Recorder()])
+    agent = Agent(client, tools=tools, plugins=[NoMultiplying(), seen := EventLog()])
     result = agent.run("go", context="ours")
     assert "The answer is 3." in result.text and "Forbidden." in result.text
     usages = [event.reply.usage for event in seen.events if event.kind == "model_replied"]

@@ -1,7 +1,7 @@
 import itertools
 
 import pytest
-from library_helpers import Recorder, add, goes_on, multiply, results, text, user
+from library_helpers import EventLog, add, goes_on, multiply, results, text, user
 
 from agentscratch import Agent, Client, Limits, Prices, ProviderError, Reply, Usage, tool
 from agentscratch.sim import call, say
@@ -14,7 +14,7 @@ def list_reviews(page: int) -> dict:
 
 
 def test_a_run_reports_its_own_steps_usage_and_cost(client):
-    agent = Agent(client, tools=[add, multiply], plugins=[seen := Recorder()])
+    agent = Agent(client, tools=[add, multiply], plugins=[seen := EventLog()])
     agent.run("Hello")
     result = agent.run(SUM)
     usages = [event.reply.usage for event in seen.events if event.kind == "model_replied"][1:]

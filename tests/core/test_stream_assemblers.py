@@ -1,4 +1,7 @@
-"""The streaming lesson's assembler and the library's give what the SDK gives, on real streams."""
+"""The streaming lesson's assembler and the library's give what the SDK gives.
+
+They are compared on the simulator's streams, and on real ones where the recordings are at hand.
+"""
 
 import json
 from pathlib import Path
@@ -6,13 +9,16 @@ from pathlib import Path
 import anthropic
 import httpx2
 import pytest
+from sim_helpers import post
 
-from agentscratch import ProviderError, Usage
+from agentscratch import ProviderError, Reply, Usage, repair
 from agentscratch._wire.stream import ReplyBuilder
+from agentscratch.loop import Step
+from agentscratch.sim import Simulator, call, lint, say
 
 ROOT = Path(__file__).parents[2]
 WIRE = ROOT.parent / "shared" / "wire" / "exchanges.jsonl"
-pytestmark = pytest.mark.skipif(not WIRE.exists(), reason="no recordings in ../shared/wire")
+KINDS = {"text", "thinking", "tool_use"}
 
 
 @pytest.fixture(scope="module")
@@ -56,12 +62,54 @@ def sdk_message(text):
         return stream.get_final_message().to_dict(mode="json", warnings=False)
 
 
-@pytest.fixture(scope="module")
-def streams():
+def recorded():
+    if not WIRE.exists():
+        pytest.skip("no recordings in ../shared/wire")
     with WIRE.open(encoding="utf-8") as lines:
         found = [each for each in map(json.loads, lines) if "sse_text" in each]
     assert len(found) == 53
-    return [(each["source"], each["sse_text"], sdk_message(each["sse_text"])) for each in found]
+    return [(each["source"], each["sse_text"]) for each in found]
+
+
+def simulated():
+    """Each kind of reply, with and without thinking."""
+    awkward = 'Said "naïve\\" \U0001f642\u2028and\ndata: more. '
+    nested = call("note", text=awkward * 2, tags=[1, None, {"deep": [2.5, True]}])
+    cases = [
+        (awkward * 3, None),
+        (call("note"), None),
+        (["Both at once.", nested, call("note", text="")], None),
+        (say("Searching.", stop_reason="pause_turn"), None),
+        (awkward * 3, "max_tokens"),
+        ("Never said.", "refusal"),
+        ("Never said.", "empty"),
+        (nested, "empty_text"),
+    ]
+    request = {
+        "model": "claude-sonnet-5-5",
+        "max_tokens": 1000,
+        "stream": True,
+        "system": [
+            {"type": "text", "text": "Go on. " * 2000, "cache_control": {"type": "ephemeral"}}
+        ],
+        "tools": [{"name": "note", "input_schema": {"type": "object"}}],
+        "messages": [{"role": "user", "content": "Go."}],
+    }
+    with Simulator() as sim:
+        for thinking in (False, True):
+            sim.thinking = thinking
+            for reply, fault in cases:
+                sim.script("Go.", reply)
+                if fault:
+                    sim.fail(fault)
+                yield (reply, fault, thinking), post(sim, request).raw.decode()
+
+
+@pytest.fixture(scope="module", params=[simulated, recorded])
+def streams(request):
+    found = [(source, text, sdk_message(text)) for source, text in request.param()]
+    assert {block["type"] for *_, message in found for block in message["content"]} > KINDS
+    return found
 
 
 def events_in(text):
@@ -87,3 +135,11 @@ def test_a_stream_that_ends_early_is_never_a_reply(assembler, streams):
         for count in range(len(events)):
             with pytest.raises(broken):
                 assemble(events[:count])
+
+
+def test_every_streamed_reply_becomes_a_history_that_lint_passes(assembler, streams):
+    assemble, _ = assembler
+    for source, text, _ in streams:
+        history = [{"role": "user", "content": "Go."}]
+        history += Step(Reply(assemble(events_in(text))["content"]).message, history).messages()
+        assert lint({"messages": history}) == [] and repair(history) == history, source

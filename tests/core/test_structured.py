@@ -13,7 +13,7 @@ from types import SimpleNamespace
 from typing import Literal
 
 import pytest
-from library_helpers import Recorder, add, blocks, goes_on, text
+from library_helpers import EventLog, add, blocks, goes_on, text
 from pydantic import BaseModel, Field, field_validator
 
 from agentscratch import Agent, Limits, ProviderError, Reply, Usage, current_run, structured
@@ -90,7 +90,7 @@ def test_a_fragment_is_never_taken_for_the_answer(sim, client, reply):
 def test_tools_then_a_correction_and_the_conversation_is_undisturbed(sim, client, get):
     sim.script("Sum", call("add", a=1, b=2), '{"value": -3}')
     sim.script("- value: Input should be greater than 0", '{"value": 3}')
-    recorder = Recorder()
+    recorder = EventLog()
     agent = Agent(client, tools=[add], system="Be brief.", plugins=[recorder])
     agent.run("Hello")
     assert get(agent, "Sum 1 and 2.", Total) == Total(value=3)
@@ -179,7 +179,7 @@ def test_only_a_finished_answer_counts(sim, client, fault, stop):
 def test_an_outage_in_a_retry_loses_neither_usage_nor_limits(sim, client, get):
     stubborn(sim)
     sim.fail("overloaded", after=2, times=9)
-    recorder = Recorder()
+    recorder = EventLog()
     agent = Agent(client, tools=[add], plugins=[recorder])
     with pytest.raises(ProviderError):
         get(agent, "Sum.", Total)
@@ -236,7 +236,7 @@ def test_inside_a_tool_it_is_charged_to_the_parent_once(sim, client):
     sim.script("Delegate", call("ask"), "{result}")
     sim.script("Sum", "Three!")
     sim.script(RETRY, "3")
-    recorder, inner = Recorder(), Agent(client)
+    recorder, inner = EventLog(), Agent(client)
 
     def ask():
         return extract(inner, [text("Sum.")], int)

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import pytest
-from library_helpers import Recorder, results
+from library_helpers import EventLog, results
 from pydantic import AfterValidator
 
 from agentscratch import Agent, Limits, Plugin, ToolError, current_run, tool
@@ -76,7 +76,7 @@ def test_a_notice_reaches_readers_and_plugins_but_not_the_model(sim, client):
         current_run().agent.notify("Halfway there.")
 
     sim.script("go", call("work"), "Finished.")
-    agent = Agent(client, tools=[work], plugins=[seen := Recorder()])
+    agent = Agent(client, tools=[work], plugins=[seen := EventLog()])
     assert [e.text for e in agent.stream("go") if e.kind == "notice"] == ["Halfway there."]
     agent.notify("Between runs.")
     assert seen.events[-1].text == "Between runs." and "Halfway" not in str(sim.requests)

@@ -50,7 +50,7 @@ def goes_on(agent, sim):
     assert sim.rejected == []
 
 
-class Recorder(Plugin):
+class EventLog(Plugin):
     def __init__(self):
         self.events, self.ended = [], []
 
