@@ -56,8 +56,8 @@ def check_fields(record: Any) -> None:
     Lists become tuples and dicts are copied, so that the caller cannot change a checked record.
     """
     for field in dataclasses.fields(record):
-        value = getattr(record, field.name)
-        value = dict(value) if isinstance(value, Mapping) else value
+        given = getattr(record, field.name)
+        value: Any = dict(given) if isinstance(given, Mapping) else given
         _checked(field.name, field.type, value)
         if field.name.endswith("timeout") and not 0 < value < math.inf:
             raise ValueError(f"{field.name} must be a number of seconds above 0, not {value}.")
