@@ -4,7 +4,7 @@ import difflib
 import re
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import STAND_IN, ending_at, lines_of, visible, whole_lines
+from agentscratch.coder.files.textfiles import SURROGATE, ending_at, lines_of, visible, whole_lines
 
 
 # The model quotes what it saw, so we search for its words with a pattern that allows for what it
@@ -20,7 +20,7 @@ def pattern_for(quoted: str) -> str:
 def in_style_of(old: str, new: str, ending: str) -> str:
     "`new`, to take the place of `old`. `ending` is used if `old` has no line endings to copy."
     new = new.replace("\r\n", "\n")
-    if old.count("\r\n") in (0, old.count("\n")) and not STAND_IN.search(old):
+    if old.count("\r\n") in (0, old.count("\n")) and not SURROGATE.search(old):
         return new.replace("\n", ending_at(old, 0) if "\n" in old else ending)
     olds, news = whole_lines(old), whole_lines(new)
     matcher = difflib.SequenceMatcher(None, [visible(line) for line in olds], news)

@@ -70,7 +70,7 @@ class Text:
             ) from None
 
 
-STAND_IN = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def _guess(data: bytes) -> tuple[str, str, bytes]:
@@ -118,7 +118,7 @@ def is_binary(path: str | Path) -> bool:
 def visible(content: str) -> str:
     "`content` as a model sees it: LF endings, and U+FFFD for each byte that has no meaning."
     content = content.replace("\r\n", "\n")
-    return content if content.isascii() else STAND_IN.sub("\ufffd", content)
+    return content if content.isascii() else SURROGATE.sub("\ufffd", content)
 
 
 # `str.splitlines` also breaks at form feeds and a few other characters, so its line numbers would
