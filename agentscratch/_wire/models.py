@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class ModelFacts:
     name: str | None
+    url: str  # where one of our clients sends its requests, or ""
     window: int | None  # how many tokens it can read at once
     cost: "Callable[[Usage], float | None]"  # the dollars for one call, or None if unknown
     settings: dict[str, Any]  # what one of our clients puts in every request, such as `max_tokens`
@@ -24,9 +25,12 @@ class ModelFacts:
 def describe_model(model: Any) -> ModelFacts:
     # Not `isinstance`, since the `Client` that lesson 0 defines is not the exported class. Someone
     # else's `_settings` may hold a key, and must not reach a saved recording.
-    ours = all(hasattr(model, name) for name in ("reply_pieces", "_settings", "_cache"))
+    ours = all(
+        hasattr(model, name) for name in ("reply_pieces", "_connection", "_settings", "_cache")
+    )
     return ModelFacts(
         name=str(getattr(model, "model", None) or "").strip() or None,
+        url=getattr(model._connection, "url", "") if ours else "",
         window=getattr(model, "window", None) or None,
         cost=getattr(model, "cost", lambda usage: None),
         settings=dict(model._settings) if ours else {},

@@ -92,6 +92,7 @@ def _credentials(base_url: str | None, api_key: str | None) -> tuple[str, str]:
 class Transport(Protocol):
     "What carries a client's requests: a `Connection`, or a translator for another API."
 
+    url: str
     price_url: str | None  # the address whose list prices apply, or None for Anthropic's
 
     def events(self, request: dict[str, Any]) -> Generator[dict[str, Any], None, None]: ...
@@ -111,6 +112,7 @@ class Connection:
 
     def __init__(self, base_url: str | None, api_key: str | None, timeout: float) -> None:
         base_url, api_key = _credentials(base_url, api_key)
+        self.url = base_url
         import anthropic
 
         patience = anthropic.Timeout(timeout, connect=min(10, timeout))

@@ -12,12 +12,13 @@ from typing import Annotated, Any
 
 import typer
 
+from agentscratch._runtime.text import decode
 from agentscratch.cli._requests import Unreadable, read_requests
 
 
-def _is_log(text: str) -> bool:
+def _is_log(first_line: bytes) -> bool:
     try:
-        return bool(json.loads(text.partition("\n")[0])["type"] == "session")
+        return bool(json.loads(decode(first_line, "replace"))["type"] == "session")
     except (ValueError, LookupError, TypeError, RecursionError):
         return False
 
@@ -41,7 +42,7 @@ def _page(file: Path) -> str:
     from agentscratch.views.page import history_page
 
     if file.is_file():
-        with file.open(encoding="utf-8-sig", errors="replace") as opened:
+        with file.open("rb") as opened:
             if _is_log(opened.readline()):
                 return _log_page(file)
     try:

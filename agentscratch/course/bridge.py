@@ -93,7 +93,7 @@ class Bridge:
     def __init__(
         self, url: str, key: str | None, model: str, prices: tuple[float, float] | None
     ) -> None:
-        self._server, self._model = ChatServer(url, key, timeout=600), model
+        self._server, self.model = ChatServer(url, key, timeout=600), model
         if prices is None and is_local(url):
             prices = 0, 0
         self._prices = Prices(*prices, cache_read=prices[0]) if prices else None
@@ -102,7 +102,7 @@ class Bridge:
         "The dollars for one call, or `None` if the price is unknown."
         if self._prices:
             return self._prices.cost(usage)
-        return list_cost(self._model, self._server.url, **vars(usage))
+        return list_cost(self.model, self._server.url, **vars(usage))
 
     def answer(
         self, method: str, path: str, body: bytes, charge: Callable[[float], None]
@@ -123,7 +123,7 @@ class Bridge:
             return _refusal(error)
 
     def _reply(self, request: _Json, charge: Callable[[float], None]) -> httpx2.Response:
-        request |= {"model": self._model, "max_tokens": min(request["max_tokens"], MAX_TOKENS)}
+        request |= {"model": self.model, "max_tokens": min(request["max_tokens"], MAX_TOKENS)}
         events = self._metered(request, charge)
         if not request.get("stream"):
             return httpx2.Response(200, content=_whole(list(events)), headers=_JSON)

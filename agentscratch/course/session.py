@@ -150,9 +150,11 @@ def _endpoint(settings: Settings) -> "Upstream":
 # the simulator: they keep working, and stop spending.
 def _open_relay(upstream: "Upstream") -> "Relay":
     from agentscratch.course.relay import Relay
+    from agentscratch.views.speaker import RELAYS
 
     _process.relay = _process.relay or Relay(upstream)
     _process.relay.upstream = upstream
+    RELAYS[_process.relay.url] = upstream.bridge.model if upstream.bridge else ""
     return _process.relay
 
 
@@ -166,8 +168,10 @@ def _use_simulator() -> Simulator:
     _point_clients_at(sim.url, _SIMULATOR_KEY)
     if _process.relay:
         from agentscratch.course.relay import Upstream
+        from agentscratch.views.speaker import RELAYS, SIMULATOR
 
         _process.relay.upstream = Upstream(sim.url, _SIMULATOR_KEY, max_cost=None)
+        RELAYS[_process.relay.url] = SIMULATOR
     return sim
 
 

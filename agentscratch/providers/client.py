@@ -190,6 +190,7 @@ class ChatConnection:
 
     def __init__(self, server: ChatServer, **extra: Any) -> None:
         self.server, self.extra = server, {k: v for k, v in extra.items() if v is not None}
+        self.url = server.url
         self.price_url: str | None = server.url
 
     def events(self, request: Json) -> Generator[Json, None, None]:

@@ -33,8 +33,8 @@ def of_type(message: Any, kind: str) -> list[Json]:
     return [b for b in blocks_in(as_dict(message).get("content")) if b.get("type") == kind]
 
 
-# A picture is shown only if its bytes are in the block. One given by address is never fetched.
 def picture(block: Json, largest: int | None) -> str | None:
+    """The picture, if its bytes are in the block. One given by address is never fetched."""
     source = as_dict(block.get("source"))
     address = f"data:{source.get('media_type')};base64,{source.get('data')}"
     if not re.fullmatch(r"data:image/(png|jpeg|gif|webp);base64,[A-Za-z0-9+/=]+", address):
@@ -44,12 +44,12 @@ def picture(block: Json, largest: int | None) -> str | None:
     return f'<img class="picture" alt="A picture in the conversation" src="{address}">'
 
 
-# A `Pen` holds the two choices that differ between views: how much of a long text to keep, and
-# whether to show ids, which matter only when calls and results are drawn apart.
 @dataclass(frozen=True)
-class Pen:
-    chars: int | None = 2000
-    ids: bool = False
+class Renderer:
+    """Turns blocks into HTML, with the two choices that differ between views."""
+
+    chars: int | None = 2000  # how much of a long text to keep
+    ids: bool = False  # which matter only when calls and results are drawn apart
 
     def whole(self, text: str, kind: str = "code") -> str:
         if not self.chars or len(text) <= self.chars:

@@ -1,45 +1,83 @@
-"""Talk to any agent, watch it work, stop it, and approve its calls.
-
-An `Exchange` is one run, and a plugin of the agent for as long as that lasts. It holds what is not
-yet in the history: the text so far, the calls under way, and a question that awaits a click. The
-question shows the whole of what it asks about, and anything but a yes is a no.
-"""
+"""Talk to any agent, watch it work, stop it, and approve its calls."""
 
 import asyncio
-import threading
+import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any
 
+from agentscratch._runtime.text import printable
 from agentscratch.agent import Plugin
 from agentscratch.tools import ToolResult
-from agentscratch.views.blocks import Json, Pen
-from agentscratch.views.live import LiveView, button, frame, reveal, scrolling, text_box, widgets
+from agentscratch.views import background
+from agentscratch.views.blocks import Json, Renderer
+from agentscratch.views.live import LiveView, button, frame, hold, scrolling, text_box, widgets
 from agentscratch.views.markup import as_json, dim, div, escape, for_notebook
-from agentscratch.views.transcript import draw_ending, draw_messages, reply_blocks, row
+from agentscratch.views.speaker import speaker
+from agentscratch.views.transcript import (
+    draw_ending,
+    draw_messages,
+    draw_printed,
+    draw_speaker,
+    draw_unfinished,
+    reply_blocks,
+    row,
+)
 
 if TYPE_CHECKING:
     from agentscratch.coder.approvals import Answer, Question
 
 
-@dataclass
-class Asked:
+@dataclass(eq=False)
+class OpenQuestion:
+    """A question that waits for a click."""
+
     drawn: str
-    always: bool
+    offers_always: bool
     answers: SimpleQueue[tuple[str, str]] = field(default_factory=SimpleQueue)
 
 
-class Exchange(Plugin):
+@dataclass(frozen=True)
+class Aside:
+    """Something that the chat shows and the history lacks, with the message that it follows."""
+
+    drawn: str
+    index: int
+    follows: list[Json]  # that message, or none at the start
+
+    def holds_in(self, history: list[Json]) -> bool:
+        return history[self.index : self.index + 1] == self.follows or not self.follows
+
+
+class ChatTurn(Plugin):
+    """One run, and a plugin of the agent while that lasts. It has what the history does not."""
+
     def __init__(self, agent: Any, approve: frozenset[str]) -> None:
         self.agent, self.approve = agent, approve
         self.run: Any = None
-        self.asked: Asked | None = None
+        self.question: OpenQuestion | None = None
         self.text, self.stopped = "", False
         self.content: list[Json] = []
         self.results: dict[str, Json] = {}
+        self.printed: list[str] = []
         self.notes: list[str] = []
+        self.asides: list[Aside] = []
+
+    def _pending(self) -> str:
+        return draw_printed("".join(self.printed)) + "".join(row("", n) for n in self.notes)
+
+    def settle(self, ending: str = "") -> None:
+        """Fix what was printed and announced after the history's last message."""
+        history, unfinished = self.agent.history, draw_unfinished(self.text)
+        drawn = (row("assistant", unfinished) if unfinished else "") + self._pending() + ending
+        self.text, self.content, self.results, self.notes = "", [], {}, []
+        self.printed.clear()
+        if drawn:
+            self.asides.append(Aside(drawn, len(history) - 1, history[-1:]))
 
     def stop(self) -> None:
         self.stopped = True
@@ -49,17 +87,18 @@ class Exchange(Plugin):
     def ask(self, reason: str, preview: str, always: str | None = None) -> tuple[str, str]:
         "Wait for a choice and its reason, or for the run to end."
         covers = div("dim", escape(f"Always would cover: {always}")) if always else ""
-        shown = div("code", escape(preview), style="max-height:300px;overflow:auto")
+        exact = escape(printable(preview, keep="\n\t"))
+        shown = div("code", exact, style="max-height:300px;overflow:auto")
         drawn = div("notice", f"<b>{escape(reason)}</b>", shown, covers)
         with self.run.prompt_lock:
-            asked = self.asked = Asked(drawn, bool(always))
+            question = self.question = OpenQuestion(drawn, bool(always))
             try:
                 while not self.run.cancelled:
                     with suppress(Empty):
-                        return asked.answers.get(timeout=0.05)
+                        return question.answers.get(timeout=0.05)
                 return "deny", "The run was stopped."
             finally:
-                self.asked = None
+                self.question = None
 
     def before_run(self, run: Any) -> None:
         if run.agent is self.agent:
@@ -69,7 +108,7 @@ class Exchange(Plugin):
 
     def before_model(self, run: Any) -> None:
         if run is self.run:
-            self.content, self.results = [], {}
+            self.settle()
 
     def around_tool(self, run: Any, call: Any, proceed: Callable[[Any], Any]) -> Any:
         if call.name in self.approve:
@@ -94,17 +133,15 @@ class Exchange(Plugin):
             self.results[event.call.id] = event.result.block(event.call.id)
 
     def draw(self) -> str:
-        pen = Pen(20_000)
+        renderer = Renderer(20_000)
         text = [div("said text", escape(self.text))] if self.text else []
-        working = div("said", dim("Waiting for you…" if self.asked else "Working…"))
-        return row("assistant", *text or reply_blocks(self.content, self.results, pen), working)
+        working = div("said", dim("Waiting for you…" if self.question else "Working…"))
+        reply = text or reply_blocks(self.content, self.results, renderer)
+        return (row("assistant", *reply) if reply else "") + self._pending() + row("", working)
 
 
-# The run has a thread and an event loop of its own. Under `arun` it can walk away from a model or a
-# tool that hangs, so Stop always works. The box is redrawn ten times a second at most, however fast
-# the text comes.
 class ChatBox(LiveView):
-    "A chat with `agent`. The tools named in `approve` wait for a click before they run."
+    """A chat with `agent`. The tools named in `approve` wait for a click before they run."""
 
     _invitation = "chat"
 
@@ -118,87 +155,106 @@ class ChatBox(LiveView):
             raise ValueError(
                 f"approve names {unknown[0]!r}, and the agent has no tool of that name."
             )
-        self._exchange: Exchange | None = None
-        self._shown: Asked | None = None
-        self._notes: list[str] = []
+        self._turn: ChatTurn | None = None  # while a run lasts
+        self._asides: list[Aside] = []  # of earlier runs
+        self._latest: list[Aside] = []
+        self._shown: OpenQuestion | None = None
         self._made: Any = None
-        self._drawn: list[Json] | None = None
+        self._drawn: object = None
 
     def ask(self, question: "Question") -> "Answer":
-        "An `ask` for `Approvals`, which puts its questions in this box."
+        """An `ask` for `Approvals`, which puts its questions in this box."""
         from agentscratch.coder.approvals import Answer
 
-        if not (exchange := self._exchange) or not exchange.run:
-            return Answer(False, reason="Only a run started in the chat box can ask for approval.")
-        choice, why = exchange.ask(question.reason, question.preview, question.always)
-        return Answer(choice != "deny", always=choice == "always", reason=why)
+        # A lesson defines its own Question and Answer, and accepts no other Answer.
+        answer: type[Answer] = getattr(sys.modules[type(question).__module__], "Answer", Answer)
+        if not (turn := self._turn) or not turn.run:
+            return answer(False, reason="Only a run started in the chat box can ask for approval.")
+        choice, why = turn.ask(question.reason, question.preview, question.always)
+        return answer(choice != "deny", always=choice == "always", reason=why)
 
     def _still(self) -> str:
-        drawn = draw_messages(self._agent.history, Pen())
+        drawn = draw_speaker(speaker(self._agent.client)) + draw_messages(
+            self._agent.history, Renderer()
+        )
         return drawn + row("you", div("plain text", escape(self._prompt) or dim("Your message")))
 
     def _send(self) -> None:
         prompt = self._words.value
-        if prompt.strip() and not self._exchange:
-            exchange = self._exchange = Exchange(self._agent, self._approve)
-            self._words.value, self._notes = "", exchange.notes
-            work = self._talk(exchange, prompt)
-            threading.Thread(target=asyncio.run, args=[work], daemon=True).start()
+        if prompt.strip() and not self._turn:
+            turn = self._turn = ChatTurn(self._agent, self._approve)
+            self._asides += self._latest
+            self._words.value, self._latest = "", turn.asides
+            background.start(lambda: asyncio.run(self._talk(turn, prompt)), turn.printed.append)
 
-    async def _talk(self, exchange: Exchange, prompt: str) -> None:
-        agent = self._agent
+    async def _talk(self, turn: ChatTurn, prompt: str) -> None:
+        """Under `arun` a run can leave a model or a tool that hangs, so Stop always works."""
+        agent, ending = self._agent, ""
         try:
             if agent.active:
                 raise RuntimeError("This agent is in a run elsewhere. Finish that one first.")
-            agent.plugins = (exchange, *agent.plugins)
+            agent.plugins = (turn, *agent.plugins)
             task = asyncio.create_task(agent.arun(prompt))
-            while not task.done():
+            while not task.done():  # ten redraws a second, however fast the text comes
                 self._refresh()
                 await asyncio.wait([task], timeout=0.1)
-            exchange.notes.append(draw_ending(task.result()))
+            ending = draw_ending(task.result())
         except (Exception, asyncio.CancelledError) as error:
-            exchange.notes.append(div("failed", escape(f"{type(error).__name__}: {error}")))
+            ending = div("failed", escape(f"{type(error).__name__}: {error}"))
             self._words.value = self._words.value or prompt
         finally:
-            agent.plugins = tuple(plugin for plugin in agent.plugins if plugin is not exchange)
-            self._exchange = None
+            agent.plugins = tuple(plugin for plugin in agent.plugins if plugin is not turn)
+            turn.settle(row("", ending))
+            self._turn = None
             self._refresh()
 
-    def _decide(self, choice: str) -> None:
-        if self._shown:  # the question on the screen, which a second click cannot outlive
-            self._shown.answers.put((choice, self._why.value))
-            self._why.value = ""
+    def _draw_log(self, history: list[Json]) -> str:
+        """An aside goes if its message is rewritten. One of the latest run moves to the end."""
+        after: dict[int, str] = defaultdict(str)
+        for aside in self._asides:
+            after[aside.index] += aside.drawn if aside.holds_in(history) else ""
+        for aside in self._latest:
+            after[aside.index if aside.holds_in(history) else len(history) - 1] += aside.drawn
+        return draw_messages(history, Renderer(20_000), most=120, after=after)
+
+    def _choices(self, question: OpenQuestion) -> list[Any]:
+        """Each question has buttons of its own, so that a late click cannot answer the next."""
+        w, why = widgets(), text_box("Why not? (optional)")
+
+        def decide(choice: str) -> None:
+            question.answers.put((choice, why.value))
+
+        styles = {"Allow": "success", "Always": "", "Deny": "danger"}
+        buttons = [
+            button(label, partial(decide, label.lower()), style)
+            for label, style in styles.items()
+            if label != "Always" or question.offers_always
+        ]
+        hold(*buttons)
+        choices = w.HBox([*buttons, why], layout={"margin": "0 0 10px 0"})
+        return [w.HTML(for_notebook(question.drawn)), choices]
 
     def _refresh(self) -> None:
-        exchange, history = self._exchange, list(self._agent.history)
-        if history != self._drawn:
-            self._drawn = history
-            self._log.value = for_notebook(draw_messages(history, Pen(20_000), most=120))
-        notes = row("", *self._notes) if self._notes else ""
-        self._now.value = for_notebook((exchange.draw() if exchange else "") + notes)
-        asked = self._shown = exchange.asked if exchange else None
-        self._question.value = for_notebook(asked.drawn) if asked else ""
-        reveal(self._always, asked and asked.always)
-        reveal(self._approval, asked)
-        self._go.disabled, self._stop.disabled = bool(exchange), not exchange
+        turn, history = self._turn, list(self._agent.history)
+        self._speaker.value = for_notebook(draw_speaker(speaker(self._agent.client)))
+        if (state := (history, self._asides + self._latest)) != self._drawn:
+            self._drawn, self._log.value = state, for_notebook(self._draw_log(history))
+        self._now.value = for_notebook(turn.draw() if turn else "")
+        if (question := turn.question if turn else None) is not self._shown:
+            self._shown = question
+            self._approval.children = self._choices(question) if question else []
+        self._go.disabled, self._stop.disabled = bool(turn), not turn
 
     def _widget(self) -> Any:
         if self._made:
             return self._made
         w = widgets()
-        self._log, self._now, self._question = w.HTML(), w.HTML(), w.HTML()
-        self._words, self._why = (
-            text_box("Your message", self._send),
-            text_box("Why not? (optional)"),
-        )
+        self._speaker, self._log, self._now, self._approval = w.HTML(), w.HTML(), w.HTML(), w.VBox()
+        self._words = text_box("Your message", self._send)
         self._words.value, self._go = self._prompt, button("Send", self._send, "primary")
-        self._stop = button("Stop", lambda: self._exchange.stop() if self._exchange else None)
-        self._always = button("Always", lambda: self._decide("always"))
-        allow = button("Allow", lambda: self._decide("allow"), "success")
-        deny = button("Deny", lambda: self._decide("deny"), "danger")
-        choices = w.HBox([allow, self._always, deny, self._why], layout={"margin": "0 0 10px 0"})
-        self._approval = w.VBox([self._question, choices])
+        self._stop = button("Stop", lambda: self._turn.stop() if self._turn else None)
         entry = w.HBox([self._words, self._go, self._stop])
-        self._made = frame("chat", scrolling(self._log, self._now), self._approval, entry)
+        log = scrolling(self._log, self._now)
+        self._made = frame("chat", self._speaker, log, self._approval, entry)
         self._refresh()
         return self._made

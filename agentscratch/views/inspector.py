@@ -10,42 +10,47 @@ from pathlib import Path
 from typing import Any, Self
 
 from agentscratch.views import panels
-from agentscratch.views.blocks import Json, Pen
+from agentscratch.views.blocks import Json, Renderer
 from agentscratch.views.live import LiveView, button, frame, reveal, widgets
 from agentscratch.views.markup import as_json, counted, dim, div, fold, for_notebook
 from agentscratch.views.page import run_page, write_page
-from agentscratch.views.recording import Recorder, Recording
-from agentscratch.views.transcript import draw_messages
+from agentscratch.views.recording import Recording, StepRecorder
+from agentscratch.views.transcript import draw_ending, draw_messages, draw_speaker, row
 
 PANES = ("What is new", "Whole request", "JSON")
 
 
 def draw_step(recording: Recording, index: int, pane: str, *, live: bool) -> str:
     steps = recording.steps
+    unsent = ""
+    if recording.ending:
+        title = div("heading", "The latest run sent no request")
+        unsent = title + row("run ended", draw_ending(recording.ending))
     if not steps:
-        return dim("Nothing is recorded yet. Run the agent, and its steps will be here.")
+        return unsent or dim("Nothing is recorded yet. Run the agent, and its steps will be here.")
     step, last = steps[index], steps[index - 1] if index else None
-    pen, most = (Pen(20_000), 12) if live else (Pen(400), 6)
+    renderer, most = (Renderer(20_000), 12) if live else (Renderer(400), 6)
     if pane == "JSON":
-        request = div("plain", Pen(200_000).whole(as_json(step.request(), 2)))
+        request = div("plain", Renderer(200_000).whole(as_json(step.request(), 2)))
     elif pane == "Whole request":
-        request = panels.draw_settings(step.settings, pen)
-        request += draw_messages(step.messages, Pen(20_000, ids=True), most=120)
+        request = panels.draw_settings(step.settings, renderer)
+        request += draw_messages(step.messages, Renderer(20_000, ids=True), most=120)
     else:
-        request = panels.draw_notices(step, pen) + panels.draw_news(step, last, pen, most)
+        request = panels.draw_notices(step, renderer) + panels.draw_news(step, last, renderer, most)
     size = f"{counted(step.count, 'message')}, {counted(step.usage.total_input_tokens, 'token')}"
     parts = [
+        draw_speaker(step.speaker),
         panels.chart(steps, chosen=index),
         panels.step_tiles(steps, index),
         div("heading", f"Request {index + 1} of {len(steps)} ", dim(size) if step.reply else ""),
         div("", request, style="max-height:480px;overflow:auto"),
         div("heading", "Reply ", dim(step.reply.stop_reason) if step.reply else ""),
-        panels.draw_reply(step, pen, timed=live),
+        panels.draw_reply(step, renderer, timed=live),
     ]
     if step is steps[-1] and recording.before is not None:
-        change = panels.draw_rewrite(recording.before, recording.history, pen, most)
+        change = panels.draw_rewrite(recording.before, recording.history, renderer, most)
         parts.append(div("box", fold("<b>The history has been rewritten since</b>", change)))
-    return "".join(parts)
+    return "".join(parts) + unsent
 
 
 class Inspector(LiveView):
@@ -58,8 +63,8 @@ class Inspector(LiveView):
             raise TypeError(
                 f"Inspector needs an Agent, before its run, not {type(agent).__name__}."
             )
-        ours = [p for p in agent.plugins if isinstance(p, Recorder) and p.agent is agent]
-        self._recorder, self._start = ours[0] if ours else Recorder(agent), 1
+        ours = [p for p in agent.plugins if isinstance(p, StepRecorder) and p.agent is agent]
+        self._recorder, self._start = ours[0] if ours else StepRecorder(agent), 1
         agent.plugins = (self._recorder, *(p for p in agent.plugins if p is not self._recorder))
 
     def _index(self, step: int) -> int:

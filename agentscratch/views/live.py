@@ -5,6 +5,7 @@ be the same on every run, so it holds no timings.
 """
 
 import sys
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from importlib import import_module
@@ -24,8 +25,21 @@ def widgets() -> Any:
     return import_module("ipywidgets")
 
 
+# A saved notebook refers to a widget that dies with its kernel, and JupyterLab would show an error
+# in its place. So a view is two outputs, the widget and then the still form, and these rules show
+# one of them. The first travels inside the widget, so it applies only while that is on the screen.
+_HIDE_STILL = "<style>.still-KEY {display: none}</style>"
+_HIDE_DEAD_WIDGET = """<style>
+.jp-OutputArea-child:has(+ * .still-KEY):not(:has(.live-KEY:not(.jupyter-widgets-disconnected)))
+{display: none}
+.jp-OutputArea-child:has(.live-KEY.jupyter-widgets-disconnected) + * .still-KEY {display: block}
+</style>"""
+
+
 class LiveView(ABC):
-    _invitation = ""
+    """Shows `_widget()` under a kernel, and otherwise `_still()`."""
+
+    _invitation = ""  # ends the sentence "Run this cell in JupyterLab to"
 
     @abstractmethod
     def _still(self) -> str: ...
@@ -37,13 +51,24 @@ class LiveView(ABC):
         return f"<{type(self).__name__}: shown in a notebook>"
 
     def _repr_mimebundle_(self, **options: object) -> dict[str, Any]:
-        bundle, note = {}, f"Run this cell in JupyterLab to {self._invitation}."
-        if has_kernel() and find_spec("ipywidgets"):
-            bundle = self._widget()._repr_mimebundle_()
-        elif has_kernel():
+        note = f"Run this cell in JupyterLab to {self._invitation}."
+        if has_kernel() and not find_spec("ipywidgets"):
             note = f"The controls need ipywidgets. {install_hint('course')}"
         still = for_notebook(self._still() + div("said", dim(note)))
-        return bundle | {"text/plain": repr(self), "text/html": still}
+        return {"text/plain": repr(self), "text/html": still}
+
+    def _ipython_display_(self) -> None:
+        if not (has_kernel() and find_spec("ipywidgets")):
+            raise NotImplementedError  # which tells IPython to use `_repr_mimebundle_`
+        publish = import_module("IPython.display").publish_display_data
+        sheet = widgets().HTML(layout={"display": "none"})
+        key, still = sheet.model_id, self._repr_mimebundle_()
+        sheet.value = _HIDE_STILL.replace("KEY", key)
+        live = widgets().VBox([sheet, self._widget()]).add_class(f"live-{key}")
+        hidden = _HIDE_DEAD_WIDGET.replace("KEY", key)
+        still["text/html"] = f'<div class="still-{key}">{hidden}{still["text/html"]}</div>'
+        publish(live._repr_mimebundle_() | {"text/plain": ""})
+        publish(still)
 
 
 # The controls take their colours from JupyterLab's theme. A widget's `description` is typeset as
@@ -71,8 +96,24 @@ def frame(name: str, *children: Any) -> Any:
 
 def button(label: str, action: Callable[[], object], style: str = "") -> Any:
     made = widgets().Button(description=label, button_style=style, layout={"width": "auto"})
-    made.on_click(lambda _: action())
+    made.on_click(lambda _: made.disabled or action())  # a click may have been on its way
     return made
+
+
+DOUBLE_CLICK = 0.6  # seconds
+
+
+def hold(*buttons: Any) -> None:
+    """Disable buttons for long enough that the second half of a double-click misses them."""
+
+    def disable(disabled: bool) -> None:
+        for each in buttons:
+            each.disabled = disabled
+
+    disable(True)
+    timer = threading.Timer(DOUBLE_CLICK, disable, [False])
+    timer.daemon = True
+    timer.start()
 
 
 def text_box(placeholder: str, on_enter: Callable[[], object] = lambda: None) -> Any:

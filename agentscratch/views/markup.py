@@ -1,21 +1,20 @@
 """The escaping and the styles that all the views share.
 
-Whatever a user, a model or a tool wrote goes through `escape`. It also spells out the characters
-that would be invisible, turn the text around or fail to encode. A backtick is escaped because the
-docs site puts outputs inside Markdown.
+Whatever a user, a model or a tool wrote goes through `escape`. A view is written with class names,
+which a page defines once and `for_notebook` writes into each element.
 """
 
 import html
 import json
 import re
 
-_HIDDEN = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+from agentscratch._runtime.text import printable_prose
 
 
 def escape(value: object) -> str:
-    "`value` as HTML that shows it and does nothing else."
-    text = _HIDDEN.sub(lambda found: ascii(found[0])[1:-1], str(value).replace("\r\n", "\n"))
-    return html.escape(text).replace("`", "&#96;")
+    """`value` as HTML that shows it and does nothing else, with invisible characters spelt out."""
+    # A backtick is escaped because the docs site puts outputs inside Markdown.
+    return html.escape(printable_prose(str(value))).replace("`", "&#96;")
 
 
 def as_json(value: object, indent: int | None = None) -> str:
@@ -46,9 +45,10 @@ def _card(colour: str) -> str:
 
 STYLES = {
     "view": "max-width:860px;font-size:14px;line-height:1.5;overflow-wrap:anywhere",
-    "row": "display:flex;margin:5px 0",
+    "row": "display:flex;flex-wrap:wrap;margin:5px 0",
     "who": "width:92px;flex-shrink:0;padding-top:9px;font-size:12px;opacity:0.7",
-    "wide": "flex:1;min-width:0",
+    "wide": "flex:1 1 220px;min-width:0",
+    "half": "flex:1 1 380px;min-width:0;margin-right:12px",
     "user": _card(_BLUE),
     "said": "padding:5px 0;margin:3px 0",
     "call": _card(_VIOLET),
@@ -78,8 +78,6 @@ STYLES = {
 }
 
 
-# A view is written with class names. A page defines them once. A notebook may lose a style sheet,
-# so `for_notebook` writes them into each element, and tells MathJax that dollars are only dollars.
 def div(kind: str, *inside: str, style: str = "", tag: str = "div") -> str:
     "An element of the classes in `kind`. What is `inside` must be HTML already."
     own = f' style="{style}"' if style else ""
@@ -95,6 +93,8 @@ def dim(text: object) -> str:
 
 
 def for_notebook(body: str) -> str:
+    """`body` hidden from MathJax, and with inline styles, since a notebook may lose a sheet."""
+
     def inline(found: re.Match[str]) -> str:
         rules = [*(STYLES[name] for name in found[1].split()), found[2]]
         return f'style="{";".join(filter(None, rules))}"'

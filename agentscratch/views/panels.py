@@ -1,8 +1,4 @@
-"""Tokens, requests, timelines and rewrites, for the inspector and the page.
-
-One bar for each request, divided by what its tokens cost. A long run gets one bar for every few
-steps, so the chart has a fixed size.
-"""
+"""Tokens, requests, timelines and rewrites, for the inspector and the page."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +6,16 @@ from difflib import SequenceMatcher
 from math import ceil
 
 from agentscratch.sim.turns import text_of
-from agentscratch.views.blocks import Json, Pen, blocks_in, of_type
+from agentscratch.views.blocks import Json, Renderer, as_dict, blocks_in, of_type
 from agentscratch.views.markup import as_json, counted, dim, div, dollars, escape, fold
-from agentscratch.views.recording import Step
-from agentscratch.views.transcript import draw_ending, draw_messages, reply_blocks, row
+from agentscratch.views.recording import RecordedStep, add_costs
+from agentscratch.views.transcript import (
+    draw_ending,
+    draw_messages,
+    draw_unfinished,
+    reply_blocks,
+    row,
+)
 
 _PARTS = {
     "fresh": ("input_tokens", "not cached"),
@@ -22,7 +24,8 @@ _PARTS = {
 }
 
 
-def chart(steps: Sequence[Step], *, chosen: int | None = None, links: bool = False) -> str:
+def chart(steps: Sequence[RecordedStep], *, chosen: int | None = None, links: bool = False) -> str:
+    """A bar for each request, divided by what its tokens cost. A long run is sampled to 100."""
     tallest = max((step.usage.total_input_tokens for step in steps), default=0)
     if not tallest:
         return ""
@@ -40,9 +43,13 @@ def chart(steps: Sequence[Step], *, chosen: int | None = None, links: bool = Fal
     return div("chart", *bars) + dim(f"Input tokens at each step. The tallest is {tallest:,}.")
 
 
-def total_cost(steps: Sequence[Step]) -> float | None:
-    costs = [step.cost for step in steps if step.reply]
-    return None if None in costs else sum(cost or 0 for cost in costs)
+def draw_side_costs(steps: Sequence[RecordedStep], total: float | None) -> str:
+    """Explain a `total` that is more than the steps add up to."""
+    own = add_costs(*(step.cost for step in steps))
+    if total is None or own is None or total - own < 0.00005:
+        return ""
+    note = f"That includes {dollars(total - own)} for summaries, failed attempts and sub-agents."
+    return div("dim", note, style="text-align:right")
 
 
 def tiles(usage: object, **more: str) -> str:
@@ -57,8 +64,6 @@ def tiles(usage: object, **more: str) -> str:
     return div("tiles", *inputs, *(tile(k.replace("_", " "), v) for k, v in rest.items()))
 
 
-# Only what changed is drawn, old beside new. So a page that shows every rewrite still draws each
-# version of a message twice at most.
 def changes(before: list[Json], after: list[Json]) -> list[tuple[int, int, int, int]]:
     "For each stretch that differs, its start and stop in `before`, then in `after`."
     shorter = min(len(before), len(after))
@@ -68,63 +73,74 @@ def changes(before: list[Json], after: list[Json]) -> list[tuple[int, int, int, 
     return [(a + same, b + same, c + same, d + same) for tag, a, b, c, d in codes if tag != "equal"]
 
 
-def draw_rewrite(before: list[Json], after: list[Json], pen: Pen, most: int | None) -> str:
-    found, pen = changes(before, after), replace(pen, ids=False)
+def draw_rewrite(
+    before: list[Json], after: list[Json], renderer: Renderer, most: int | None
+) -> str:
+    """Only what changed, so that a page with every rewrite draws a message twice at most.
+
+    Old stands beside new, or above it where there is no room.
+    """
+    found, renderer = changes(before, after), replace(renderer, ids=False)
     if not found:
         return ""
 
-    def side_by_side(old: str, new: str) -> str:
-        return div("row", div("wide", old), div("wide", new, style="margin-left:16px"))
+    def half(title: str, messages: list[Json], start: int, stop: int) -> str:
+        size = dim(f"{stop - start:,} of {counted(len(messages), 'message')}")
+        drawn = draw_messages(messages[start:stop], renderer, first=start, most=most)
+        return div("half", div("heading", f"{title} ", size), drawn)
 
-    def stretch(messages: list[Json], start: int, stop: int) -> str:
-        drawn = draw_messages(messages[start:stop], pen, first=start, most=most)
-        return drawn or div("said", dim("(nothing)"))
-
-    titles = [
-        div("heading", f"{word} ", dim(counted(len(side), "message")))
-        for word, side in (("Before", before), ("After", after))
-    ]
     shown = found[:most]
-    rows = [side_by_side(stretch(before, a, b), stretch(after, c, d)) for a, b, c, d in shown]
+    rows = [
+        div("row", half("Before", before, a, b), half("After", after, c, d)) for a, b, c, d in shown
+    ]
     rest = f"{counted(len(found) - len(shown), 'more change')} not shown. " * (shown != found)
-    return side_by_side(*titles) + "".join(rows) + dim(f"{rest}All other messages are unchanged.")
+    return "".join(rows) + dim(f"{rest}All other messages are unchanged.")
 
 
-def draw_settings(settings: Json, pen: Pen, names: Sequence[str] = ("tools", "system")) -> str:
+def draw_settings(
+    settings: Json, renderer: Renderer, names: Sequence[str] = ("tools", "system")
+) -> str:
     rows = []
     if "tools" in names and (tools := settings.get("tools")):
-        listed = ", ".join(str(schema.get("name")) for schema in blocks_in(tools))
+        schemas = (as_dict(each.get("function", each)) for each in blocks_in(tools))  # or OpenAI's
+        listed = ", ".join(str(schema.get("name")) for schema in schemas)
         summary = div("code", escape(listed), tag="span")
-        rows.append(row("tools", div("plain", fold(summary, pen.whole(as_json(tools, 2))))))
+        rows.append(row("tools", div("plain", fold(summary, renderer.whole(as_json(tools, 2))))))
     if "system" in names and (system := settings.get("system")):
-        rows.append(row("system", div("plain", pen.text(text_of(system)))))
+        rows.append(row("system", div("plain", renderer.text(text_of(system)))))
     return "".join(rows)
 
 
-def draw_news(step: Step, last: Step | None, pen: Pen, most: int) -> str:
+def draw_news(step: RecordedStep, last: RecordedStep | None, renderer: Renderer, most: int) -> str:
     "What this request has that the one before it had not."
-    pen = replace(pen, ids=True)
+    renderer = replace(renderer, ids=True)
     if last is None:
-        return draw_settings(step.settings, pen) + draw_messages(step.messages, pen, most=most)
+        return draw_settings(step.settings, renderer) + draw_messages(
+            step.messages, renderer, most=most
+        )
     changed = [
         n for n in ("model", "tools", "system") if step.settings.get(n) != last.settings.get(n)
     ]
     warning = f"<b>Changed: {', '.join(changed)}.</b> The cache cannot be read past a change."
     top = (
-        row("", div("notice", warning)) + draw_settings(step.settings, pen, changed)
+        row("", div("notice", warning)) + draw_settings(step.settings, renderer, changed)
         if changed
         else ""
     )
-    if step.before is not None and (drawn := draw_rewrite(step.before, step.messages, pen, most)):
+    if step.before is not None and (
+        drawn := draw_rewrite(step.before, step.messages, renderer, most)
+    ):
         return top + row("", div("notice", "<b>The history was rewritten.</b>")) + drawn
     resent = row("", dim(f"{counted(last.count, 'earlier message')} sent again, and then:"))
     return (
-        top + resent + draw_messages(step.messages[last.count :], pen, first=last.count, most=most)
+        top
+        + resent
+        + draw_messages(step.messages[last.count :], renderer, first=last.count, most=most)
     )
 
 
-# Bars that overlap in the timeline are calls that ran at the same time.
-def timeline(step: Step) -> str:
+def timeline(step: RecordedStep) -> str:
+    """A bar for each call. Those that overlap ran at the same time."""
     spans = dict(step.spans)
     if not spans:
         return ""
@@ -144,20 +160,26 @@ def timeline(step: Step) -> str:
     return row("timeline", div("said", *lines))
 
 
-def draw_reply(step: Step, pen: Pen, *, timed: bool) -> str:
+def draw_reply(step: RecordedStep, renderer: Renderer, *, timed: bool) -> str:
     if step.reply:
-        blocks = reply_blocks(step.reply.content, step.results, pen)
+        blocks = reply_blocks(step.reply.content, step.results, renderer)
         drawn = row("assistant", *blocks or [div("said", dim("(empty)"))])
     else:
-        drawn = row("no reply", div("failed", pen.text(step.error, "text")))
+        error = div("failed", renderer.text(step.error, "text")) if step.error else ""
+        drawn = row(
+            "no reply", draw_unfinished(step.partial) + error or div("said", dim("(nothing)"))
+        )
     ending = row("run ended", draw_ending(step.ending)) if step.ending else ""
     return drawn + (timeline(step) if timed else "") + ending
 
 
-def draw_notices(step: Step, pen: Pen) -> str:
-    return "".join(row("notice", div("notice", pen.text(text, "text"))) for text in step.notices)
+def draw_notices(step: RecordedStep, renderer: Renderer) -> str:
+    return "".join(
+        row("notice", div("notice", renderer.text(text, "text"))) for text in step.notices
+    )
 
 
-def step_tiles(steps: Sequence[Step], index: int) -> str:
-    cost, so_far = total_cost(steps[index : index + 1]), total_cost(steps[: index + 1])
-    return tiles(steps[index].usage, cost=dollars(cost), cost_so_far=dollars(so_far))
+def step_tiles(steps: Sequence[RecordedStep], index: int) -> str:
+    step = steps[index]
+    drawn = tiles(step.usage, cost=dollars(step.cost), cost_so_far=dollars(step.cost_so_far))
+    return drawn + draw_side_costs(steps[: index + 1], step.cost_so_far)

@@ -1,22 +1,30 @@
-"""A model whose replies come from a form.
-
-A click cannot reach a cell that is still running, so the loop runs on a thread of its own. When it
-calls its model, a `Game` notes the request and waits for a reply.
-"""
+"""A model whose replies come from a form."""
 
 import json
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from functools import partial
 from queue import SimpleQueue
 from typing import Any
 
 from agentscratch.client import Reply
-from agentscratch.views.blocks import Json, Pen, of_type
-from agentscratch.views.live import LiveView, button, frame, reveal, scrolling, text_box, widgets
+from agentscratch.views import background
+from agentscratch.views.blocks import Json, Renderer, of_type
+from agentscratch.views.live import (
+    LiveView,
+    button,
+    frame,
+    hold,
+    reveal,
+    scrolling,
+    text_box,
+    widgets,
+)
 from agentscratch.views.markup import dim, div, escape, for_notebook
 from agentscratch.views.panels import draw_settings
-from agentscratch.views.transcript import draw_ending, draw_messages, marks_of, row
+from agentscratch.views.transcript import draw_ending, draw_messages, draw_printed, marks_of, row
 
 
 class _Abandoned(BaseException):
@@ -24,24 +32,32 @@ class _Abandoned(BaseException):
 
 
 class Game:
-    def __init__(self, loop: Callable[[Any], object], changed: Callable[[], None]) -> None:
+    """One run of the loop, on a thread. Its model notes each request and waits for a reply."""
+
+    def __init__(self, changed: Callable[[], None]) -> None:
         self.request: Json = {"messages": []}
         self.turn, self.waiting, self.outcome = 0, False, ""
         self.settled = threading.Event()  # the loop is waiting for a reply, or has ended
         self.replies: SimpleQueue[Reply | None] = SimpleQueue()
         self._changed = changed
-        self.thread = threading.Thread(target=self._play, args=[loop], daemon=True)
+        self._printed: list[tuple[int, str]] = []  # with the index of the message before each
+
+    def start(self, loop: Callable[[Any], object]) -> None:
+        self.thread = background.start(partial(self._play, loop), self._print)
+
+    def _print(self, text: str) -> None:
+        self._printed.append((len(self.request["messages"]) - 1, text))
 
     def _play(self, loop: Callable[[Any], object]) -> None:
         try:
             value: Any = loop(self.model)
             ending = draw_ending(value) if hasattr(value, "detail") else ""
-            returned = div("result", "<b>The loop returned</b>", Pen().text(repr(value)))
+            returned = div("result", "<b>The loop returned</b>", Renderer().text(repr(value)))
             self.outcome = ending or returned
         except _Abandoned:
             return
         except Exception as error:
-            self.outcome = div("failed", "<b>The loop raised</b>", Pen().text(repr(error)))
+            self.outcome = div("failed", "<b>The loop raised</b>", Renderer().text(repr(error)))
         self.waiting = False
         self._changed()
         self.settled.set()
@@ -69,13 +85,19 @@ class Game:
         reply = Reply(content, "tool_use" if calls else "end_turn")
         self.request = self.request | {"messages": [*messages, reply.message]}
         self.settled.clear()
+        background.wrap_streams()
         self._changed()
         self.replies.put(reply)
 
     def draw(self) -> str:
-        messages, pen = self.request["messages"], Pen(ids=True)
+        messages, renderer = self.request["messages"], Renderer(ids=True)
         marks = marks_of(messages) if self.waiting else {}
-        drawn = draw_settings(self.request, pen) + draw_messages(messages, pen, marks=marks)
+        printed: dict[int, list[str]] = defaultdict(list)
+        for index, text in list(self._printed):
+            printed[min(index, len(messages) - 1)].append(text)
+        after = {index: draw_printed("".join(texts)) for index, texts in printed.items()}
+        drawn = draw_settings(self.request, renderer)
+        drawn += draw_messages(messages, renderer, marks=marks, after=after)
         return drawn + (row("", self.outcome) if self.outcome else "")
 
     def title(self) -> str:
@@ -84,8 +106,6 @@ class Game:
         return div("heading", "The loop has ended" if self.outcome else "The loop is working…")
 
 
-# The form has a field for each parameter. What you type is not checked: a model can send nonsense
-# too, and it is worth seeing what the loop does with it.
 def argument(text: str, schema: Json) -> object:
     "What was typed, as JSON if it is JSON and the tool does not want a string."
     kinds = [
@@ -100,6 +120,8 @@ def argument(text: str, schema: Json) -> object:
 
 
 class CallForm:
+    """A field for each parameter. Nothing is checked, since a model can send nonsense too."""
+
     def __init__(self, tools: Sequence[Json]) -> None:
         w, self.tools = widgets(), {schema["name"]: schema for schema in tools}
         self.choice = w.Dropdown(options=list(self.tools), layout={"width": "170px"})
@@ -155,8 +177,8 @@ class YouAreTheModel(LiveView):
 
     def _begin(self) -> None:
         self._calls: list[Json] = []
-        self._game = Game(self._loop, self._changed)
-        self._game.thread.start()
+        self._game = Game(self._changed)
+        self._game.start(self._loop)
 
     def _still(self) -> str:
         return self._game.title() + self._game.draw()
@@ -164,12 +186,23 @@ class YouAreTheModel(LiveView):
     def _call(self, *, send: bool) -> None:
         if not self._game.waiting:
             return
+        hold(*self._call_buttons)
         if not (send and self._calls and self._form.blank):
             self._calls.append(self._form.take())
         if send:
             calls, self._calls = self._calls, []
             self._game.reply(calls)
         self._changed()
+
+    def _remove(self, call: Json) -> None:
+        self._calls = [each for each in self._calls if each is not call]
+        self._changed()
+
+    def _queued(self, call: Json) -> Any:
+        drawn = widgets().HTML(for_notebook(Renderer().call(call)), layout={"flex": "1"})
+        remove = button("Remove", partial(self._remove, call))
+        hold(remove)  # it may have taken the place of one that was just clicked
+        return widgets().HBox([drawn, remove], layout={"align_items": "center"})
 
     def _answer(self) -> None:
         text, self._words.value = self._words.value, ""
@@ -185,15 +218,18 @@ class YouAreTheModel(LiveView):
         if self._made:
             return self._made
         w = widgets()
-        title, log, queued, slot = w.HTML(), w.HTML(), w.HTML(), w.VBox()
+        title, log, queued, slot = w.HTML(), w.HTML(), w.VBox(), w.VBox()
         self._form, self._words = CallForm([]), text_box("Your answer", self._answer)
         send = button("Ask for this call", lambda: self._call(send=True), "primary")
         more = button("Add another call to this reply", lambda: self._call(send=False))
+        self._call_buttons = send, more
         ask, say = (
             w.HTML(for_notebook(div("heading", words)))
             for words in ("Ask for a tool", "Give your answer")
         )
-        calling = w.VBox([ask, queued, slot, w.HBox([send, more])])
+        calling = w.VBox(
+            [ask, queued, slot, w.HBox([send, more], layout={"flex_flow": "row wrap"})]
+        )
         answering = w.HBox([self._words, button("Answer", self._answer, "success")])
         turn = w.VBox([calling, say, answering])
 
@@ -202,7 +238,7 @@ class YouAreTheModel(LiveView):
             if tools != list(self._form.tools.values()):
                 self._form = CallForm(tools)
             slot.children = [self._form.box]
-            queued.value = for_notebook("".join(map(Pen().call, self._calls)))
+            queued.children = [self._queued(call) for call in self._calls]
             send.description = "Ask for these calls" if self._calls else "Ask for this call"
             reveal(calling, tools)
             reveal(turn, game.waiting)

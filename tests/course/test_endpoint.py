@@ -12,6 +12,7 @@ from agentscratch.client import DEFAULT_MODEL
 from agentscratch.course import SettingsError, start
 from agentscratch.course.settings import Settings, load_settings
 from agentscratch.sim import call
+from agentscratch.views.speaker import SIMULATOR, speaker
 
 
 @pytest.fixture
@@ -123,8 +124,9 @@ def test_a_mistake_is_reported_at_the_start(server, values, said):
 
 def test_switching_live_off_stops_the_calls(server):
     client = Client(connect(server).model)
+    assert speaker(client) == "tiny:1b"  # and not the stand-in name that the lessons use
     settings(live=False, endpoint=server.url + "/v1", model="tiny:1b")
-    assert start().model == DEFAULT_MODEL
+    assert start().model == DEFAULT_MODEL and speaker(client) == SIMULATOR
     assert client(HELLO).text.startswith("Hello!") and server.requests == []
 
 

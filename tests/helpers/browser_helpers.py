@@ -68,6 +68,7 @@ def jupyterlab(home):
         f"--IdentityProvider.token={token}",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
+        "--LabApp.expose_app_in_browser=True",
     ]
     with log.open("wb") as output:
         server = subprocess.Popen(
@@ -92,12 +93,22 @@ def jupyterlab(home):
             server.wait()
 
 
+def show_notebook(page, address):
+    "Bring up a notebook, in a new tab of JupyterLab if that is loaded, which is much quicker."
+    server, _, name = address.partition("?")[0].partition("/lab/tree/")
+    if page.url.startswith(f"{server}/"):
+        command = "jupyterapp.commands.execute('docmanager:open', {path})"
+        page.evaluate(f"async path => {{ await (await {command}).revealed }}", name)
+    else:
+        page.goto(address)
+    return page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+
+
 def open_notebook(page, address):
     "Open a notebook whose kernel has answered: a run asked for as it connects can be lost."
     from playwright.sync_api import TimeoutError
 
-    page.goto(address)
-    notebook = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+    notebook = show_notebook(page, address)
     notebook.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for()
     prompt = notebook.locator(".jp-CodeCell .jp-InputPrompt").first
     for _ in range(PATIENCE // 2):
@@ -109,17 +120,15 @@ def open_notebook(page, address):
     raise AssertionError("The kernel never ran the first cell.")
 
 
-def run_all(page, notebook):
+def run_all(page, notebook, command="run-all-cells"):
     "Run every cell from the menu, wait for the last, and check that none raised."
     from playwright.sync_api import expect
 
     last = notebook.locator(".jp-CodeCell .jp-InputPrompt").last
     before = last.text_content()
     page.get_by_role("menuitem", name="Run", exact=True).click()
-    page.locator(
-        '.lm-Menu-item[data-command="runmenu:run-all"], '
-        '.lm-Menu-item[data-command="notebook:run-all-cells"]'
-    ).click()
+    names = [f"notebook:{command}", f"runmenu:{command.removesuffix('-cells')}"]
+    page.locator(", ".join(f'.lm-Menu-item[data-command="{name}"]' for name in names)).click()
     finished = last.filter(has_text=re.compile(r"\[\d+\]"), has_not_text=before)
     errors = notebook.locator(
         '[data-mime-type="application/vnd.jupyter.stderr"]', has_text="Traceback"

@@ -1,17 +1,24 @@
 """The widgets' buttons, pressed without a browser."""
 
+import sys
 import threading
 import time
+import types
 
 import ipywidgets
 import pytest
 
-from agentscratch import Agent, Client, Reply, events
-from agentscratch.coder.approvals import Approvals
+from agentscratch import Agent, Client, Reply, ToolCall, events
+from agentscratch.coder.approvals import Answer, Approvals
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.workspace import Workspace
 from agentscratch.sim import call, lint
-from agentscratch.views import ChatBox, Inspector, YouAreTheModel
+from agentscratch.views import ChatBox, Inspector, YouAreTheModel, live
+
+
+@pytest.fixture(autouse=True)
+def quick_hands(monkeypatch):
+    monkeypatch.setattr(live, "DOUBLE_CLICK", 0)
 
 
 class Screen:
@@ -119,6 +126,14 @@ def test_text_streams_and_stop_leaves_a_model_that_hangs():
     screen.button("Send")
     release.set()
     assert agent.last_result.stop == "cancelled" and agent.plugins == ()
+    assert "So &lt;far&gt;" in screen.html and "not in the history" in screen.html
+
+    agent.reconfigure(client=lambda *a, **k: Reply([{"type": "text", "text": "Second reply"}]))
+    screen.field("Your message").value = "Again"
+    screen.press("Send")
+    screen.shows("<b>done</b>")
+    places = [screen.html.index(text) for text in ("So &lt;far", "cancelled", "Again", "Second")]
+    assert places == sorted(places)
 
 
 @pytest.mark.parametrize("choice", ["Allow", "Deny", "Stop"])
@@ -174,3 +189,68 @@ def test_a_misspelt_name_cannot_leave_a_tool_unguarded():
         ChatBox(agent, approve=["ad"])
     with pytest.raises(TypeError, match="list of names"):
         ChatBox(agent, approve="add")
+
+
+def two_refunds(simulator):
+    done = []
+
+    def refund(order_id: str) -> None:
+        print("Paying", f"<{order_id}>")
+        print("Careful", file=sys.stderr)
+        done.append(order_id)
+
+    simulator.script("Refund", [call("refund", order_id=id) for id in ("A1", "A2")], "All done.")
+    return Agent(Client(base_url=simulator.url, api_key="k"), tools=[refund]), done
+
+
+def test_a_click_answers_only_the_question_that_it_was_made_on(simulator, monkeypatch):
+    agent, done = two_refunds(simulator)
+    screen = Screen(ChatBox(agent, approve=["refund"], prompt="Refund"))
+    screen.press("Send")
+    first = screen.button("Allow")
+    monkeypatch.setattr(live, "DOUBLE_CLICK", 600)
+    first.click()
+    screen.shows("&quot;order_id&quot;: &quot;A2&quot;")
+    first.click()  # one that was slow to arrive
+    next(b for b in screen.visible(ipywidgets.Button) if b.description == "Allow").click()
+    time.sleep(0.1)  # for the second refund to go through, if it has been allowed
+    screen.press("Stop")
+    screen.button("Send")
+    assert done == ["A1"]
+
+
+def test_the_box_answers_a_lesson_with_the_lessons_own_class(monkeypatch):
+    lesson = types.ModuleType("lesson")
+    monkeypatch.setitem(sys.modules, "lesson", lesson)
+    exec("class Question: ...\nclass Answer:\n def __init__(self, *a, **k): ...", vars(lesson))
+    box = ChatBox(Agent(lambda *a, **k: None))
+    assert type(box.ask(lesson.Question())) is lesson.Answer
+    assert type(box.ask(ToolCall("id", "name", {}))) is Answer
+
+
+def test_what_a_tool_prints_is_shown_in_its_place_and_other_threads_keep_theirs(simulator, capsys):
+    agent, _ = two_refunds(simulator)
+    screen = Screen(ChatBox(agent, approve=["refund"], prompt="Refund"))
+    screen.press("Send")
+    screen.press("Allow")
+    screen.shows("Paying &lt;A1&gt;\nCareful")
+    print("From a cell")
+    screen.shows("&quot;order_id&quot;: &quot;A2&quot;")
+    screen.press("Allow")
+    screen.shows("<b>done</b>")
+    assert screen.html.index("Paying &lt;A2&gt;") < screen.html.index("All done.")
+    assert capsys.readouterr() == ("From a cell\n", "") and "Paying" not in str(agent.history)
+
+
+def test_a_queued_call_can_be_removed_and_the_loops_prints_are_shown():
+    def loud(a: int) -> int:
+        print("Got", a)
+        return a
+
+    screen = Screen(YouAreTheModel(lambda you: Agent(you, tools=[loud]).run("Go")))
+    screen.press("Add another call to this reply")
+    screen.press("Remove")
+    screen.field("integer").value = "7"
+    screen.press("Ask for this call")
+    screen.shows("Request 2")
+    assert "Got 7" in screen.html and screen.html.count("<b>loud</b>") == 1

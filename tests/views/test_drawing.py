@@ -107,7 +107,7 @@ def test_a_broken_rule_is_marked_where_it_is_broken_however_long_the_history():
     del history[201]
     text = text_of(conversation(history).html)
     assert re.search(r"not shown …201 userc100resultokError: orphan-result", text)
-    assert "would reject this history: 1 error" in text and "c120" not in text
+    assert "would reject this history: 1 error, in message 201" in text and "c120" not in text
 
 
 JSON = st.recursive(
@@ -117,10 +117,12 @@ JSON = st.recursive(
 )
 KINDS = st.sampled_from(["text", "thinking", "tool_use", "tool_result", "image"]) | JSON
 FIELDS = ["text", "thinking", "id", "name", "input", "tool_use_id", "content", "source", "is_error"]
+FIELDS += ["function", "arguments", "image_url"]
 BLOCK = st.fixed_dictionaries({"type": KINDS}, optional=dict.fromkeys(FIELDS, JSON))
 ROLE = st.sampled_from(["user", "assistant"]) | JSON
 MESSAGE = st.fixed_dictionaries(
-    {"role": ROLE, "content": st.lists(BLOCK | JSON, max_size=3) | JSON}
+    {"role": ROLE, "content": st.lists(BLOCK | JSON, max_size=3) | JSON},
+    optional={"tool_calls": st.lists(BLOCK | JSON, max_size=2) | JSON},
 )
 
 
@@ -177,7 +179,7 @@ def test_the_inspector_has_exactly_what_the_server_got(simulator):
     sent = [{k: v for k, v in each.items() if k != "stream"} for each in simulator.requests]
     assert [inspector.request(n + 1) for n in range(len(sent))] == sent
     assert re.search(
-        "rewritten.*Before 5 messages.*After 3.*in short", text_of(still(inspector.at(3)))
+        "rewritten.*Before . of 5 messages.*After . of 3.*in short", text_of(still(inspector.at(3)))
     )
     assert re.search("Changed: system.*no reply529", text_of(still(inspector.at(len(sent) - 1))))
     assert f"cost so far${cost:.4f}" in text_of(still(inspector.at(len(sent))))
@@ -262,6 +264,69 @@ def test_a_bad_file_gets_a_sentence_and_no_page(tmp_path, content, complaint):
     done = view(tmp_path / "in.json", "-o", tmp_path / "out.html")
     assert done.exit_code == 2 and complaint in done.stderr
     assert not (tmp_path / "out.html").exists()
+
+
+def page_of(folder, value):
+    (folder / "in.json").write_text(json.dumps(value), encoding="utf-8")
+    assert view(folder / "in.json", "-o", folder / "out.html").exit_code == 0
+    return (folder / "out.html").read_text(encoding="utf-8")
+
+
+def links_in(html):
+    targets = re.findall(r'href="#([\w-]+)">', html.partition("<section")[0])
+    assert all(f'id="{target}"' in html for target in targets)
+    return targets
+
+
+ARGUMENTS = {"a": '{"text": "one"}', "b": '{"text": broken'}
+CHAT = [
+    {"role": "system", "content": "Be brief."},
+    user("Go"),
+    {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [
+            {"id": f"f.{id}:0", "type": "function", "function": {"name": "echo", "arguments": text}}
+            for id, text in ARGUMENTS.items()
+        ],
+    },
+    {"role": "tool", "tool_call_id": "f.b:0", "content": "bee"},
+    {"role": "tool", "tool_call_id": "f.a:0", "content": "ay"},
+    {"role": "assistant", "content": "Done."},
+]
+RESPONSES = [
+    {"role": "developer", "content": [{"type": "input_text", "text": "Be brief."}]},
+    user("Go"),
+    *(
+        {"type": "function_call", "call_id": id, "name": "echo", "arguments": text}
+        for id, text in ARGUMENTS.items()
+    ),
+    {"type": "function_call_output", "call_id": "b", "output": "bee"},
+    {"type": "function_call_output", "call_id": "a", "output": "ay"},
+    {"role": "assistant", "content": [{"type": "output_text", "text": "Done."}]},
+]
+
+
+@pytest.mark.parametrize("history", [CHAT, RESPONSES])
+def test_a_history_in_openais_format_is_drawn_and_held_to_its_own_rules(tmp_path, history):
+    tools = [{"type": "function", "function": {"name": "echo"}}]
+    page = page_of(tmp_path, {"model": "gpt", "messages": history, "tools": tools})
+    assert "toolsecho" in text_of(page)
+    for text in map(text_of, (page, conversation(history).html)):
+        assert re.search(r'Be brief.*echo\(text="one"\)resultay.*broken"\)resultbee.*Done', text)
+        assert text.count("bee") == 1 and "reject" not in text
+    unanswered = text_of(conversation(history[:-2] + history[-1:]).html)
+    assert "1 error, in message 2" in unanswered and "tool_use" not in unanswered
+
+
+def test_an_error_among_2000_messages_is_a_link(tmp_path):
+    history = [user("Go")]
+    for n in range(1000):
+        history += [asks(f"c{n}"), answers(**{f"c{n}": "ok"})]
+    history[1400]["content"][0]["is_error"] = True
+    assert links_in(page_of(tmp_path, history)) == ["message-1399"]  # drawn below its call
+    del history[1201]
+    assert links_in(page_of(tmp_path, history)) == ["message-1201", "message-1399"]
 
 
 def test_the_input_is_never_overwritten_and_a_bad_output_is_explained(tmp_path):

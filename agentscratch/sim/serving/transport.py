@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 
 HOST = "127.0.0.1"
 MAX_BODY = 32 * 1024 * 1024
+LISTENING: set[int] = set()  # the ports of this process's simulators, so that views can name them
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,7 @@ class Server:
         self._listener = socket.create_server((HOST, port), backlog=1024)
         self._listener.settimeout(None)
         self.port: int = self._listener.getsockname()[1]
+        LISTENING.add(self.port)
         self._connections: set[socket.socket] = set()
         self._acceptor = threading.Thread(target=self._accept, name="simulator", daemon=True)
         self._acceptor.start()
@@ -150,6 +152,7 @@ class Server:
     def close(self) -> None:
         "Stop listening, and drop every open connection."
         self.closing.set()
+        LISTENING.discard(self.port)
         with suppress(OSError):
             socket.create_connection((HOST, self.port), timeout=1).close()
         self._acceptor.join(timeout=5)
