@@ -7,7 +7,7 @@ import pytest
 from agentscratch.course.replay import FOLDER, FORMAT, NotRecorded, Replay, digest
 
 RECORDINGS = {path.name: json.loads(path.read_bytes()) for path in sorted(FOLDER.glob("*.json"))}
-FIRST = RECORDINGS["2026-12-26_index.json"]["exchanges"][0]
+FIRST = RECORDINGS["2026-12-29_index.json"]["exchanges"][0]
 
 
 @pytest.mark.parametrize("name", RECORDINGS)
