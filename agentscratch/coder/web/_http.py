@@ -1,4 +1,4 @@
-"""Ask a given address for a URL, and take only so much, for only so long.
+"""Ask a given address for a URL, and take only so much.
 
 Two parsers can disagree about where a strange URL points. So a URL is parsed once, by the library
 that will send it, and every check is made on the result.
@@ -87,8 +87,9 @@ async def _get(url: "httpx2.URL", address: str, max_bytes: int) -> Page:
     request = httpx2.Request(
         "GET", url.copy_with(host=address), headers=headers, extensions=options
     )
+    plain = url.scheme == "http"  # it has no certificate, and the authorities are slow to load
     async with (
-        httpx2.AsyncHTTPTransport() as transport,
+        httpx2.AsyncHTTPTransport(verify=not plain) as transport,
         aclosing(await transport.handle_async_request(request)) as response,
     ):
         if response.has_redirect_location:

@@ -53,7 +53,7 @@ def set_up(client, folder):
     return Session(agent, workspace=folder, folder=folder / "logs", state={"plan": plan}), plan
 
 
-def live(url, folder, last_line):
+def live(client, folder, last_line):
     lines, whole_write = count(), os.pwrite
 
     def trace(frame, event, argument):
@@ -64,24 +64,25 @@ def live(url, folder, last_line):
         return trace
 
     folder.mkdir()
-    with Client(base_url=url, api_key="any") as client:
-        session, _ = set_up(client, folder)
-        os.pwrite = lambda fd, data, at: whole_write(fd, data[:60], at)  # so that lines get torn
-        threading.settrace(trace)
-        sys.settrace(trace)
-        for event in session.agent.stream(PROMPT):
-            if event.kind == "tool_finished":
-                append(folder / "finished", event.call.input["job"])
-        sys.settrace(None)
-        os.pwrite = whole_write
+    session, _ = set_up(client, folder)
+    os.pwrite = lambda fd, data, at: whole_write(fd, data[:60], at)  # so that lines get torn
+    threading.settrace(trace)
+    sys.settrace(trace)
+    for event in session.agent.stream(PROMPT):
+        if event.kind == "tool_finished":
+            append(folder / "finished", event.call.input["job"])
+    sys.settrace(None)
+    os.pwrite = whole_write
     return next(lines)
 
 
 if __name__ == "__main__":
     url, root, kills = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
-    total = live(url, root / "whole", None)
+    with Client(base_url=url, api_key="any") as client:
+        total = live(client, root / "whole", None)
+    unused = Client(base_url=url, api_key="any")  # slow to make, and has no connection to share
     for number, line in enumerate(random.Random(17).sample(range(total * 98 // 100), kills)):
         if not (child := os.fork()):
-            live(url, root / str(number), line)
+            live(unused, root / str(number), line)
             os._exit(0)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL, line
