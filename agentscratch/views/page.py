@@ -96,20 +96,31 @@ def _section(number: int, step: RecordedStep, last: RecordedStep | None) -> str:
     return f'<section id="step-{number}">{heading}{_lead_up(step, last)}{reply}</section>\n'
 
 
-def _troubles(steps: list[RecordedStep]) -> str:
+def _troubles(recording: Recording) -> str:
     """Links to what a reader of a long run is probably looking for."""
     kinds: dict[str, list[int]] = defaultdict(list)
-    for number, step in enumerate(steps, 1):
+    for number, step in enumerate(recording.steps, 1):
         if step.error:
             kinds["The model call failed"].append(number)
         if any(result.get("is_error") for result in step.results.values()):
             kinds["A tool call failed"].append(number)
         if step.ending and step.ending.stop != "done":
             kinds[f"A run stopped with <b>{escape(step.ending.stop)}</b>"].append(number)
-    return "".join(
-        div("said", f"{what} at {places('step', numbers, links=True)}.")
-        for what, numbers in kinds.items()
-    )
+    lines = [f"{what} at {places('step', at, links=True)}." for what, at in kinds.items()]
+    if recording.ending:
+        stop = f'<a href="#ending">{escape(recording.ending.stop)}</a>'
+        lines.append(f"The last run got no reply, and stopped with {stop}.")
+    return "".join(div("said", line) for line in lines)
+
+
+def _ending(recording: Recording) -> str:
+    last = recording.steps[-1] if recording.steps else None
+    if recording.ending:
+        return f'<section id="ending">{row("run ended", draw_ending(recording.ending))}</section>'
+    if last and last.results and not last.ending:
+        why = "The log does not say why: the run is still going, or was killed, or the log is old."
+        return row("", div("notice", f"<b>The model never answered these results.</b> {why}"))
+    return ""
 
 
 def run_page(title: str, recording: Recording, log: Any = None) -> str:
@@ -120,11 +131,11 @@ def run_page(title: str, recording: Recording, log: Any = None) -> str:
         panels.tiles(recording.usage, cost=dollars(recording.cost)),
         panels.draw_side_costs(steps, recording.cost),
         panels.chart(steps, links=True),
-        _troubles(steps),
+        _troubles(recording),
         *(row("log", div("notice", escape(problem))) for problem in (log.problems if log else ())),
         *(_section(index + 1, step, lasts[index]) for index, step in enumerate(steps)),
         _lead_up(recording.next_step(), lasts[-1]),
-        row("run ended", draw_ending(recording.ending)) if recording.ending else "",
+        _ending(recording),
     ]
     return _document(title, " · ".join([counted(len(steps), "step"), *speakers]), "".join(body))
 

@@ -202,4 +202,12 @@ def from_log(log: Any) -> Recording:
                 step.spans[each.call.id] = each.started, each.finished
         recording.steps.append(step)
     recording.before = rewrites[0].before if rewrites else None
+    for each in log.stops:
+        if each.replied and each.steps:
+            recording.steps[each.steps - 1].ending = each
+        elif each.steps < len(recording.steps):
+            note = f"An earlier run got no reply, and stopped with {each.stop}. {each.detail}"
+            recording.steps[each.steps].notices.append(note)
+        else:
+            recording.ending = each
     return recording

@@ -187,8 +187,11 @@ def tokens_of(usage: Any) -> str:
 
 
 def draw_ending(result: Any) -> str:
-    facts = [counted(result.steps, "step"), tokens_of(result.usage)]
-    facts += [] if result.cost is None else [dollars(result.cost)]
+    """A `Result`, or the stop that a session's log has of one."""
+    facts = []
+    if hasattr(result, "usage"):
+        facts = [counted(result.steps, "step"), tokens_of(result.usage)]
+        facts += [] if result.cost is None else [dollars(result.cost)]
     headline = f"<b>{escape(result.stop)}</b> {escape(result.detail)}"
     kind = {"done": "result", "error": "failed"}.get(result.stop, "notice")
     return div(kind, headline, div("dim", " · ".join(facts)))

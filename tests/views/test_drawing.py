@@ -329,6 +329,27 @@ def test_an_error_among_2000_messages_is_a_link(tmp_path):
     assert links_in(page_of(tmp_path, history)) == ["message-1201", "message-1399"]
 
 
+def test_the_page_of_a_log_says_why_each_run_stopped(tmp_path):
+    def page():
+        assert view(session.path, "-o", tmp_path / "run.html").exit_code == 0
+        return (tmp_path / "run.html").read_text(encoding="utf-8")
+
+    agent = Agent(counter(9), tools=[echo])
+    short, broke = Limits(max_steps=2), Limits(max_input_tokens=1)
+    with Session(agent, folder=tmp_path) as session:
+        for limits in (short, broke, short, broke):
+            agent.limits = limits
+            agent.run("Count")
+    order = ["Step 2", "max_steps=2", "Step 3", "token_budget", "Step 4", "max_steps=2", "tokens=1"]
+    assert re.search(".*".join(order), text_of(page()), re.S)
+    assert links_in(page())[-3:] == ["step-2", "step-4", "ending"]
+    assert "never answered" not in page() and not read_log(session.path).problems
+
+    lines = session.path.read_bytes().splitlines(keepends=True)
+    session.path.write_bytes(b"".join(line for line in lines if b'"replied"' not in line))
+    assert "never answered" in page()  # as a log from before stops were kept
+
+
 def test_the_input_is_never_overwritten_and_a_bad_output_is_explained(tmp_path):
     (file := tmp_path / "in.json").write_text("[]", encoding="utf-8")
     assert "would replace" in view(file, "-o", file).stderr and file.read_text() == "[]"

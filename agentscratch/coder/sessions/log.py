@@ -43,6 +43,16 @@ class LoggedRewrite:
 
 
 @dataclass(frozen=True)
+class LoggedStop:
+    "A run ended other than as `done`, after this many `steps`. `replied` if the last was its own."
+
+    steps: int
+    replied: bool
+    stop: str
+    detail: str
+
+
+@dataclass(frozen=True)
 class Log:
     "All that a session's log holds."
 
@@ -56,3 +66,4 @@ class Log:
     steps: tuple[LoggedStep, ...]
     rewrites: tuple[LoggedRewrite, ...]
     problems: tuple[str, ...]
+    stops: tuple[LoggedStop, ...] = ()

@@ -66,6 +66,8 @@ def _check_content(record: Record) -> None:
     elif record["type"] == "rewrite":
         messages = [part for part in record["parts"] if not isinstance(part, list)]
         patched([], record["parts"])
+    elif record["type"] == "spent" and "stop" in record:
+        check_record(record, {"stop": str, "detail": str, "replied": bool})
     elif (file := record.get("file")) is not None:
         is_link, has_mode = isinstance(file.get("link"), str), isinstance(file.get("mode"), int)
         if not (is_link or has_mode):

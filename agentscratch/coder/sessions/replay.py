@@ -13,7 +13,7 @@ from typing import Any
 from agentscratch._wire.blocks import blocks_of
 from agentscratch.client import Message, Reply, Usage
 from agentscratch.coder.sessions.errors import explained
-from agentscratch.coder.sessions.log import Log, LoggedCall, LoggedRewrite, LoggedStep
+from agentscratch.coder.sessions.log import Log, LoggedCall, LoggedRewrite, LoggedStep, LoggedStop
 from agentscratch.coder.sessions.records import Record, header_of, parse, patched
 from agentscratch.loop import UNKNOWN, repair, without_thinking
 from agentscratch.tools import ToolResult, calls_in
@@ -33,6 +33,7 @@ class Replay:
         self.steps: list[LoggedStep] = []
         self.open: dict[str, LoggedCall] | None = None  # the calls of an unfinished step
         self.rewrites: list[LoggedRewrite] = []
+        self.stops: list[LoggedStop] = []
         self.state: dict[str, Any] = {}
         self.marks: list[Record] = []  # checkpoints and file changes, each with its line
         self.starts: list[tuple[int, str]] = []  # the line and tool of each call that began
@@ -62,6 +63,9 @@ class Replay:
                 self._rewrite(record)
             case "spent":
                 self.spent = Usage.from_dict(record["usage"]), record["cost"]
+                if "stop" in record:
+                    ending = record["replied"], record["stop"], record["detail"]
+                    self.stops.append(LoggedStop(len(self.steps), *ending))
             case "state":
                 self.state[record["key"]] = record["value"]
             case "name":
@@ -170,7 +174,8 @@ class Replay:
         problems = [*self.problems, *map(_unfinished, cut)]
         self.end_step()
         said = self.name, Path(self.workspace), repair(self.history), *self.spent, dict(self.state)
-        return Log(id, *said, tuple(self.steps), tuple(self.rewrites), tuple(problems))
+        past = tuple(self.steps), tuple(self.rewrites)
+        return Log(id, *said, *past, tuple(problems), tuple(self.stops))
 
 
 def _unfinished(logged: LoggedCall) -> str:

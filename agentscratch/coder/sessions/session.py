@@ -63,6 +63,7 @@ class Session(Plugin):
         self.lock = threading.RLock()  # for the journal: calls may run side by side
         self._earlier: Spent = Usage(), 0.0  # all but the run in progress
         self._run: Run | None = None
+        self._steps_before = 0  # in the log, when the run began
         self._results: Mapping[str, ToolResult] | None = None  # of the last step logged
         agent.plugins = (*agent.plugins, self)
 
@@ -188,7 +189,7 @@ class Session(Plugin):
 
     def before_run(self, run: Run) -> None:
         if run.agent is self.agent:
-            self._run = run
+            self._run, self._steps_before = run, len(self.journal.known.steps)
             self.catch_up()
 
     def before_model(self, run: Run) -> None:
@@ -223,6 +224,16 @@ class Session(Plugin):
             with self.lock:
                 self._run = None
                 self.charge(run.usage, run.cost)
+                if result.stop != "done" and self.journal.begun:
+                    # In a `spent` record, because an older reader takes a new type for damage.
+                    self.journal.write(
+                        "spent",
+                        usage=vars(self.usage),
+                        cost=self.cost,
+                        stop=result.stop,
+                        detail=result.detail,
+                        replied=len(self.journal.known.steps) > self._steps_before,
+                    )
                 self.journal.flush()
 
     def catch_up(self, *, rewritten: bool = False) -> None:
