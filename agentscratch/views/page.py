@@ -123,10 +123,16 @@ def _ending(recording: Recording) -> str:
     return ""
 
 
+def _who(step: RecordedStep) -> str:
+    if step.speaker:
+        return f"Answered by {step.speaker}"
+    return f"Model requested: {model}" if (model := step.settings.get("model")) else ""
+
+
 def run_page(title: str, recording: Recording, log: Any = None) -> str:
     """Every step of a recording, below any damage in the `log` that it came from."""
     steps, lasts = recording.steps, [None, *recording.steps]
-    speakers = dict.fromkeys(f"Answered by {step.speaker}" for step in steps if step.speaker)
+    speakers = dict.fromkeys(filter(None, map(_who, steps)))
     body = [
         panels.tiles(recording.usage, cost=dollars(recording.cost)),
         panels.draw_side_costs(steps, recording.cost),

@@ -29,7 +29,7 @@ class RecordedStep:
     before: list[Json] | None = None
     settings: Json = field(default_factory=dict)  # the request, but for its messages
     cache: bool = False
-    speaker: str = ""
+    speaker: str = ""  # which a log does not know: it has only the model that was asked for
     reply: Any = None
     partial: str = ""  # the text of a reply that never finished
     error: str = ""
@@ -194,7 +194,7 @@ def from_log(log: Any) -> Recording:
             passed.append(rewrites.pop(0))
         step = RecordedStep(rewrites[0].before if rewrites else log.history, logged.position)
         step.before = passed[0].before if passed else None
-        step.settings, step.speaker = {"model": logged.model}, logged.model or ""
+        step.settings = {"model": logged.model}
         step.reply, step.usage, step.cost = logged.reply, logged.reply.usage, logged.cost
         for each in logged.calls:
             step.results[each.call.id] = each.result.block(each.call.id)
