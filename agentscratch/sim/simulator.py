@@ -2,12 +2,6 @@
 
 `Simulator` is the part that people touch. It holds the little state that there is (scripts, queued
 faults, the cache and a log) and routes each HTTP request. It is not a language model.
-
-Each request repeats the conversation so far, so a plain log of a long run would grow with the
-square of its length. This one keeps a single copy of each message, system prompt and list of tools.
-`marshal` makes the key, because it is quick and tells `1` from `true`.
-
-Any HTTP client will do. Script a call and an answer, and ask for the first.
 """
 
 import marshal
@@ -16,13 +10,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from agentscratch.sim.replies.drafts import Draft, draft_of
-from agentscratch.sim.replies.policies import built_in
-from agentscratch.sim.replies.script import Policy, Reply, Say, resolve, scripted
+from agentscratch.sim.replies.built_in import built_in
+from agentscratch.sim.replies.script import Policy, Reply, Say, call, plain, resolve, scripted
 from agentscratch.sim.replies.view import View, view_of
 from agentscratch.sim.rules.models import profile_of
 from agentscratch.sim.serving import chat_replies, chat_requests, endpoint
 from agentscratch.sim.serving.cache import Cache
+from agentscratch.sim.serving.drafts import Draft, draft_of
 from agentscratch.sim.serving.endpoint import ApiError
 from agentscratch.sim.serving.faults import Faults
 from agentscratch.sim.serving.transport import HOST, Request, Response, Server
@@ -35,6 +29,12 @@ _P = TypeVar("_P", bound=Policy)
 
 
 class _Log:
+    """The requests, with a single copy of each message, system prompt and list of tools.
+
+    Each request repeats the conversation so far, so a plain log of a long run would grow with the
+    square of its length. `marshal` makes the key, because it is quick and tells `1` from `true`.
+    """
+
     def __init__(self) -> None:
         self.requests: list[Any] = []
         self.rejected: list[str] = []
@@ -63,14 +63,17 @@ def _first_reply(policies: list[Policy], view: View) -> Say:
     return built_in(view)
 
 
-# An exception in a script or a policy is a bug in the test, not an outage. It comes back as a 422,
-# which no client retries and which cannot be mistaken for one of the API's 400s.
 class Simulator:
     """A Messages and chat completions server on loopback, run by scripts and policies.
 
     `window` replaces the model's context window, `thinking` adds a signed thinking block to every
     reply, and `record=False` keeps `requests` and `rejected` empty.
+
+    An exception in a script or a policy is a bug in the test, not an outage. It comes back as a
+    422, which no client retries and which cannot be mistaken for one of the API's 400s.
     """
+
+    call = staticmethod(call)  # so that a script can be written with no import
 
     def __init__(
         self,
@@ -146,12 +149,24 @@ class Simulator:
             raise ValueError(f"There is no quirk {unknown[0]!r}. Choose from: {known}.")
         self._quirks = chosen
 
+    def answer(self, prompt: str, *replies: Reply) -> None:
+        """Give `replies` in turn when the latest prompt is `prompt`, and nothing else.
+
+        Case, spacing and closing punctuation may differ. A request that offers tools must offer
+        one that the replies call, if they call any.
+        """
+        follow = scripted(prompt, replies, whole=True)
+        self._add_script(("is", plain(prompt)), follow)
+
     def script(self, prompt: str, *replies: Reply) -> None:
         "Give `replies` in turn whenever the latest prompt contains `prompt`, in any case."
         follow = scripted(prompt, replies)
+        self._add_script(("contains", prompt.casefold()), follow)
+
+    def _add_script(self, key: tuple[str, str], follow: Policy) -> None:
         with self._lock:
-            self._scripts.pop(prompt.casefold(), None)
-            self._scripts[prompt.casefold()] = follow
+            self._scripts.pop(key, None)  # so that it becomes the latest
+            self._scripts[key] = follow
 
     def policy(self, function: _P) -> _P:
         "Ask `function(view)` for a reply when no script applies. It returns `None` to pass."
@@ -174,7 +189,7 @@ class Simulator:
     def reset(self) -> None:
         "Forget scripts, policies, faults, quirks, logs and the cache."
         with self._lock:
-            self._scripts: dict[str, Policy] = {}
+            self._scripts: dict[tuple[str, str], Policy] = {}
             self._policies: list[Policy] = []
             self._quirks = frozenset()
             self._faults, self._log, self._cache = Faults(), _Log(), Cache()

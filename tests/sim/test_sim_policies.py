@@ -176,7 +176,7 @@ def test_random_expressions_agree_with_python(simulator):
 def test_what_is_not_understood_gets_the_honest_reply(simulator, prompt):
     said, rounds = converse(simulator, prompt, MATH)
     assert rounds == []
-    assert all(words in said for words in ("not a language model", "live = true", "sim.script"))
+    assert all(words in said for words in ("not a language model", "use_local_model", "sim.answer"))
 
 
 def test_independent_steps_share_a_reply_and_follow_ups_build_on_the_answer(simulator):
@@ -226,7 +226,7 @@ def test_an_order_is_looked_up_and_tracked(simulator):
 
 
 def test_several_orders_and_a_failed_lookup(simulator):
-    said, rounds = converse(simulator, "2 questions: where are orders #77, 1042 and A1042?", SHOP)
+    said, rounds = converse(simulator, "Where are orders #77, 1042 and A1042?", SHOP)
     assert [order for _, order in rounds[0]] == ["77", "1042", "A1042"]
     assert "(kettle) is packing" in said and "could not look up order 1042" in said
 

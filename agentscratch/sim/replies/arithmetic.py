@@ -1,17 +1,16 @@
-"""Ask the tools, and believe them.
+"""The policy for sums, which asks the tools and believes them.
 
-This policy never calculates. It asks for every operation whose operands are known, all in one
+It never calculates. It asks for every operation whose operands are known, all in one
 reply, and builds on whatever comes back. A tool that returns a wrong number therefore leads to a
 wrong answer, which is what makes it a fair test of a loop.
 
 A result may be a bare number, a line such as `2 + 3 = 5`, or JSON with one number in it.
-
-The two products do not depend on each other, so they are asked for together.
 """
 
 import re
 from decimal import Decimal
 
+from agentscratch.sim.replies.descriptions import operator_for
 from agentscratch.sim.replies.expressions import (
     NUMBER,
     Expression,
@@ -39,16 +38,18 @@ def _plain(number: Number) -> str:
 
 
 def _previous_answer(view: View) -> Number | None:
-    answers = (text for text in view.said_by("assistant") if text.startswith("The answer is "))
-    return _number_in(next(answers, ""))
+    "The number in the reply just before the prompt, if that was the answer to a sum."
+    before = next(iter(view.said_by("assistant")[view.step :]), "")
+    return _number_in(before) if before.startswith("The answer is ") else None
 
 
-# Working through a tree ends in one of three ways: a value, some calls that are still wanted, or an
-# obstacle to report.
 class _Working:
+    "A walk through sums, which ends in values, calls that are still wanted, or an obstacle."
+
     def __init__(self, view: View) -> None:
         self.view = view
         self.wanted: list[Json] = []
+        self.jobs: dict[str, None] = {}  # what the wanted calls do, in order
         self.obstacles: list[str] = []
         self.values: dict[Operation, Number | None] = {}
 
@@ -60,21 +61,23 @@ class _Working:
             self.values[tree] = self.result(tree.tool, left, right)
         return self.values[tree]
 
-    def result(self, tool: str, left: Number | None, right: Number | None) -> Number | None:
-        names = list(self.view.parameters(tool)) if tool in self.view.tools else []
-        if len(names) < 2:
+    def result(self, job: str, left: Number | None, right: Number | None) -> Number | None:
+        if (operator := operator_for(self.view, job)) is None:
             self.obstacles.append(
-                f"I would need a tool named {tool} that takes two numbers. "
+                f"I would need a tool named {job} that takes two numbers, or one whose description "
+                f'is as plain as "{job.title()} two numbers". '
                 "The simulator does no arithmetic itself."
             )
             return None
         if left is None or right is None:
             return None
-        arguments = {names[0]: left, names[1]: right}
+        tool, first, second = operator
+        arguments = {first: left, second: right}
         result = self.view.result_of(tool, arguments)
         if result is None:
             if call(tool, **arguments) not in self.wanted:
                 self.wanted.append(call(tool, **arguments))
+                self.jobs[job] = None
             return None
         number = None if result.is_error else _number_in(result.text)
         if number is None:
@@ -84,7 +87,7 @@ class _Working:
 
 
 def arithmetic(view: View) -> Say | None:
-    "Work out the sums in the prompt with the tools add, subtract, multiply and divide."
+    "Work out the sums in the prompt with tools that add, subtract, multiply and divide."
     trees = read(view.prompt, _previous_answer(view))
     if not trees:
         return None
@@ -93,7 +96,6 @@ def arithmetic(view: View) -> Say | None:
     if working.obstacles:
         return say(working.obstacles[0])
     if working.wanted:
-        tools = dict.fromkeys(wanted["name"] for wanted in working.wanted)
-        return say(f"I'll {' and '.join(tools)}.", *working.wanted)
+        return say(f"I'll {' and '.join(working.jobs)}.", *working.wanted)
     answers = " and ".join(_plain(value) for value in values if value is not None)
     return say(f"The answer is {answers}." if len(values) == 1 else f"The answers are {answers}.")

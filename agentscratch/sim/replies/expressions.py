@@ -1,19 +1,21 @@
 """From "What is 12 times (3 + 4)?" to a tree of operations.
 
-The arithmetic policy needs to know what to ask its tools. This notebook only reads the question; it
-computes nothing. It errs on the side of not understanding, because a confident answer to half of a
-question ("3 + 1" out of "2^3 + 1") would be worse than none.
+This module only reads the question, and computes nothing. It errs on the side of not understanding,
+because a confident answer to half of a question ("3 + 1" out of "2^3 + 1") is worse than none.
 """
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import pairwise
 from typing import TypeAlias
+
+from agentscratch.sim.replies.clauses import clauses
 
 Number: TypeAlias = int | float
 NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d{1,3})?|\.\d+"
-MAX_LENGTH = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,9 +30,13 @@ class Operation:
 Expression: TypeAlias = Operation | Number
 
 
+def _decimal(digits: str) -> Decimal:
+    return Decimal(digits.replace(",", ""))
+
+
 def to_number(digits: str) -> Number:
     "A whole number as an exact `int`, and any other as a `float`."
-    value = Decimal(digits.replace(",", ""))
+    value = _decimal(digits)
     whole = value == value.to_integral_value()
     if value.adjusted() > 4000 or not (whole or math.isfinite(value)):
         raise ValueError("the number is too large")
@@ -38,7 +44,7 @@ def to_number(digits: str) -> Number:
 
 
 # Numbers in words become digits first, so that the "and" in "one hundred and five" is gone before
-# we look for the one in "add 2 and 3".
+# the search for the one in "add 2 and 3".
 _WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty "
@@ -54,7 +60,10 @@ _SPELT = re.compile(rf"(?:{_SCALED})?\b{_WORD}(?:{_JOINT}{_WORD})*")
 
 def _in_digits(spelt: re.Match[str]) -> str:
     total, group = Decimal(0), Decimal(spelt[1] or 0)
-    for value in map(_VALUES.__getitem__, re.findall(_WORD, spelt[0])):
+    values = [_VALUES[word] for word in re.findall(_WORD, spelt[0])]
+    if any(b < 100 and a < 100 and not (a >= 20 and b < 10) for a, b in pairwise(values)):
+        return spelt[0]  # "nineteen eighty" is not 99
+    for value in values:
         if value > 100:
             total, group = total + (group or 1) * value, Decimal(0)
         else:
@@ -62,52 +71,62 @@ def _in_digits(spelt: re.Match[str]) -> str:
     return format(total + group, "f")
 
 
-# Then polite words go, and each phrase is rewritten in symbols. `@` stands for "it", the value so
-# far. A word that is left over means that the clause was not arithmetic.
-_FILLER = re.compile(
-    r"\b(?:what's|whats|what|is|are|how much|calculate|compute|evaluate|work out|solve|find|"
-    r"please|now|next|finally|also|about|again|ok|okay|so|hi|hello|hey|thanks|can|could|would|"
-    r"you|tell|give|for me|me|i need|i want|to know|do|does|get|make|equals?(?: to)?|exactly|"
-    r"(?:use|using|with) (?:the|your|a) (?:tools?|calculator)(?: to)?|step by step|"
-    r"(?:result|value) of|the|a)\b|[=:$€£\"`]|,(?!\d)"
+# The question around a sum is taken off its ends, and each phrase is rewritten in symbols. `@`
+# stands for "it", the value so far. A word that is left over means that the clause was no sum.
+_QUESTION = re.compile(
+    r"^(?:what(?:'?s| is| are| does| do| about)?|how (?:much is|about)|calculate|compute|evaluate|"
+    r"work out|solve|find|give me)\b:? ?|\b(?:result|value) of |\bthe | ?(?:\b(?:is|equals?|"
+    r"equal to|make)|=)$"
 )
-_PHRASES = [
+# A phrase whose reach is unclear takes only single values: is "half of 8 + 2" 5 or 6?
+_ONE = rf"(-? ?(?:{NUMBER})|@|\([^()]+\))"
+_PHRASES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"\b(?:(?:that|this) )?(?:result|answer|number|total)\b|\b(?:it|that|this)\b", "@"),
-    (r"\bmultiplied by\b|\btimes\b|[×·]|(?<![a-z])x(?![a-z])", "*"),
+    (r"\bmultiplied by\b|\btimes\b|[×·]|(?<= )x(?= )|(?<=\d)(?<!\b0)x(?=\d)", "*"),
     (r"\bdivided by\b|\bover\b|÷", "/"),
     (r"\bplus\b|\badded to\b", "+"),
     (r"\bminus\b|\bnegative\b|[−–]", "-"),
-    (r"^(?:add|sum of|sum) (.+) (?:and|to) (.+?)(?: together)?$", r"(\1) + (\2)"),
-    (r"^(?:subtract|take) (.+) from (.+)", r"(\2) - (\1)"),
-    (r"^difference (?:between|of) (.+) and (.+)", r"(\1) - (\2)"),
-    (r"^(?:multiply|product of) (.+) (?:by|and|with) (.+?)(?: together)?$", r"(\1) * (\2)"),
-    (r"^divide (.+) by (.+)", r"(\1) / (\2)"),
-    (r"^add (.+)", r"@ + (\1)"),
-    (r"^(?:subtract|take away) (.+)", r"@ - (\1)"),
-    (r"^multiply by (.+)", r"@ * (\1)"),
-    (r"^divide by (.+)", r"@ / (\1)"),
-    (r"^(?:double|twice) (.+)", r"(\1) * 2"),
-    (r"^triple (.+)", r"(\1) * 3"),
-    (r"^(?:halve|half of|half) (.+)", r"(\1) / 2"),
-    (r"^square (?:of )?(.+)", r"(\1) ²"),
+    (r"^(?:add|sum of|sum) (.+) and (.+?)(?: together)?$", r"(\1) + (\2)"),
+    (rf"^add {_ONE} to {_ONE}$", r"\1 + \2"),  # but "the sum of 1 to 10" is a range
+    (rf"^(?:subtract|take) {_ONE} from {_ONE}$", r"\2 - \1"),
+    (
+        rf"^difference (?:between|of) ({NUMBER}) and ({NUMBER})$",
+        lambda found: " - ".join(sorted(found.groups(), key=_decimal, reverse=True)),
+    ),
+    (rf"^(?:multiply|product of) {_ONE} (?:by|and|with) {_ONE}(?: together)?$", r"\1 * \2"),
+    (rf"^multiply ({_ONE} \* {_ONE})$", r"\1"),
+    (rf"^(?:divide {_ONE} (?:by|/)|quotient of {_ONE} and) {_ONE}$", r"\1\2 / \3"),
+    (rf"^add ({_ONE} \+ {_ONE})$", r"\1"),
+    (rf"^add {_ONE}$", r"@ + \1"),
+    (rf"^(?:subtract|take away) {_ONE}$", r"@ - \1"),
+    (rf"^multiply by {_ONE}$", r"@ * \1"),
+    (rf"^divide by {_ONE}$", r"@ / \1"),
+    (rf"^(?:double|twice) {_ONE}$", r"\1 * 2"),
+    (rf"^triple {_ONE}$", r"\1 * 3"),
+    (rf"^(?:halve|half of|half) {_ONE}$", r"\1 / 2"),
+    (rf"^square (?:of )?{_ONE}$", r"(\1) ²"),
     (r"\bsquared\b", "²"),
     (r"^([*/+])", r"@ \1"),
     (r"(?<=[\d)]) ?\(", " * ("),
 ]
+_DATE = re.compile(r"\b(?:\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{4})\b")
 
 
 def _symbols(clause: str) -> list[str]:
-    text = " ".join(_FILLER.sub(" ", clause).split()).removeprefix("and ")
+    text = _QUESTION.sub("", clause)
+    if len(set(re.findall("[$€£]", text))) == 1:  # two currencies do not add up
+        text = re.sub("[$€£]", "", text)
     for phrase, symbols in _PHRASES:
         text = re.sub(phrase, symbols, text)
     return re.findall(rf"{NUMBER}|\S", text)
 
 
-# A small recursive-descent parser: a sum is made of products, and a product of factors.
 _TOOLS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
 
 
 class _Parser:
+    "Recursive descent: a sum is made of products, and a product of factors."
+
     def __init__(self, symbols: list[str], it: Expression | None) -> None:
         self.rest, self.it = symbols[::-1], it
 
@@ -151,34 +170,26 @@ def _parse(symbols: list[str], it: Expression | None) -> Operation | None:
         tree = parser.sum()
     except (ValueError, RecursionError):
         return None
-    return tree if isinstance(tree, Operation) and not parser.rest else None
-
-
-# A prompt can hold several clauses. One that mentions "it" builds on the one before. A clause such
-# as "Use the tools." is passed over, but one that looks like arithmetic and cannot be read spoils
-# the whole prompt.
-_BREAK = re.compile(
-    r"[?;\n]|(?<![\d)])!|\.(?!\d)|(?:\band )?\bthen\b|"
-    r"(?:,|\band) (?=add|subtract|multiply|divide|double|triple|halve|square|what)"
-)
+    return tree if isinstance(tree, Operation) and tree is not it and not parser.rest else None
 
 
 def read(prompt: str, previous: Number | None = None) -> list[Operation]:
-    "The sums that `prompt` asks for. `previous` is the last answer, for a follow-up."
-    if len(prompt) > MAX_LENGTH:
+    """The sums that `prompt` asks for, or none if any clause of it is something else.
+
+    A clause that mentions "it" builds on the one before, or on `previous`, the last answer.
+    """
+    if _DATE.search(prompt):
         return []
-    text = prompt.lower().translate(str.maketrans("[]’", "()'"))
     trees: list[Operation] = []
-    for clause in _BREAK.split(text):
+    for clause in clauses(prompt.lower().translate(str.maketrans("[]", "()"))):
         it = trees[-1] if trees else previous
-        spelt_out = _SPELT.sub(_in_digits, clause)
-        readings = [[_symbols(spelt_out)], [_symbols(part) for part in spelt_out.split(" and ")]]
+        in_digits = _SPELT.sub(_in_digits, clause)
+        readings = [[_symbols(in_digits)], [_symbols(part) for part in in_digits.split(" and ")]]
         for parts in readings:
             found = [tree for symbols in parts if (tree := _parse(symbols, it))]
-            if len(found) == len(parts):
+            if len(found) == len(parts) and not any("@" in later for later in parts[1:]):
                 trees = (trees[:-1] if "@" in parts[0] else trees) + found
                 break
         else:
-            if re.search(r"\d|\b(?:root|cube|power|percent|factorial|negate|round)", clause):
-                return []
+            return []
     return trees

@@ -38,8 +38,8 @@ def say(*parts: str | Json, stop_reason: str | None = None) -> Say:
     return Say(parts, stop_reason)
 
 
-# The shorter ways to write a reply all come down to a `Say`.
 def _as_say(reply: Any) -> Say:
+    "Any of the shorter ways to write a reply, as a `Say`."
     if isinstance(reply, list | tuple):
         return say(*reply)
     if hasattr(reply, "parts") and hasattr(reply, "stop_reason"):
@@ -78,18 +78,33 @@ def blocks_in(said: Say) -> list[Json]:
     return copies
 
 
-# A script finds its place by counting the replies in the history, so it is never used up. A mistake
-# in it is raised at once, where it was written, and not later inside the server.
-def scripted(prompt: str, replies: Sequence[Reply]) -> Policy:
-    "A policy that gives `replies` in turn to a prompt that contains `prompt`."
+def plain(prompt: str) -> str:
+    "A prompt without what makes no difference to it: case, spacing and its closing punctuation."
+    return " ".join(prompt.casefold().split()).rstrip(".?! ")
+
+
+def scripted(prompt: str, replies: Sequence[Reply], *, whole: bool = False) -> Policy:
+    """A policy that gives `replies` in turn to a prompt that contains `prompt`.
+
+    With `whole`, the prompt must be that and no more, and the script passes if the request offers
+    tools but none of those that it calls.
+
+    A script finds its place by counting the replies in the history, so it is never used up. A
+    mistake in it is raised here, where it was written, and not later inside the server.
+    """
     if not isinstance(prompt, str):
-        raise TypeError('A script starts with the text to look for in the prompt, or "" for any.')
-    for reply in replies:
-        if not callable(reply):
-            blocks_in(_as_say(reply))
+        raise TypeError("A script starts with the text of the prompt that it answers.")
+    blocks = [b for reply in replies if not callable(reply) for b in blocks_in(_as_say(reply))]
+    called = {block["name"] for block in blocks if block["type"] == "tool_use"}
+
+    def applies(view: View) -> bool:
+        if not whole:
+            return prompt.casefold() in view.prompt.casefold()
+        other_tools = called and view.tools and called.isdisjoint(view.tools)
+        return plain(prompt) == plain(view.prompt) and not other_tools
 
     def follow(view: View) -> "Reply | None":
-        if prompt.casefold() not in view.prompt.casefold():
+        if not applies(view):
             return None
         if view.step < len(replies):
             return replies[view.step]

@@ -36,11 +36,21 @@ class View:
     done: tuple[Result, ...] = field(repr=False)
     tools: tuple[str, ...]
 
+    def _offered(self, tool: str) -> Json:
+        return next(each for each in self.request["tools"] if each.get("name") == tool)
+
+    def description(self, tool: str) -> str:
+        "What an offered tool says of itself."
+        return str(self._offered(tool).get("description") or "")
+
+    def schema(self, tool: str) -> Json:
+        "The input schema of an offered tool. Anthropic's own tools have an empty one."
+        schema = self._offered(tool).get("input_schema")
+        return schema if isinstance(schema, dict) else {}
+
     def parameters(self, tool: str) -> dict[str, Any]:
         "The schema of each parameter of an offered tool, by name, with required ones first."
-        offered = (each for each in self.request["tools"] if each.get("name") == tool)
-        schema = next(offered).get("input_schema")
-        schema = schema if isinstance(schema, dict) else {}
+        schema = self.schema(tool)
         required = schema.get("required", [])
         return dict(
             sorted(schema.get("properties", {}).items(), key=lambda p: p[0] not in required)
@@ -57,8 +67,6 @@ class View:
         return [text_of(each.get("content")) for each in messages if each["role"] == role]
 
 
-# Any text from the user starts a new prompt, even when it shares a message with tool results. That
-# is how a follow-up looks after a run that was stopped.
 def _results(messages: list[Json]) -> tuple[Result, ...]:
     "The results in `messages` whose calls are there too."
     calls, results = {}, []
@@ -82,7 +90,11 @@ def _latest_reply(roles: list[str]) -> int:
 
 
 def view_of(request: Json) -> View:
-    "Read a valid request."
+    """Read a valid request.
+
+    Any text from the user starts a new prompt, even when it shares a message with tool results.
+    That is how a follow-up looks after a run that was stopped.
+    """
     messages = request["messages"]
     roles = [message["role"] for message in messages]
     prompt, start = "", 0

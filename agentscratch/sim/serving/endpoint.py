@@ -9,12 +9,12 @@ from collections.abc import Iterable, Set
 from dataclasses import replace
 
 from agentscratch.sim.prefixes import Prefix
-from agentscratch.sim.replies.drafts import Draft, cut, spoil, stop_at
 from agentscratch.sim.rules.models import is_misspelt
 from agentscratch.sim.rules.problems import Problem
 from agentscratch.sim.rules.request import check, check_window, not_json
 from agentscratch.sim.rules.signatures import check_signatures, sign
 from agentscratch.sim.serving.cache import Cache
+from agentscratch.sim.serving.drafts import Draft, cut, spoil, stop_at
 from agentscratch.sim.serving.events import encode, events_of, midpoint
 from agentscratch.sim.serving.faults import Fault
 from agentscratch.sim.serving.transport import Response
