@@ -56,14 +56,14 @@ def greeting(view: View) -> Say | None:
 # The script is one line that imports nothing, so that it runs in any lesson and rebinds no name.
 DECLINE = """\
 This is the agentscratch simulator. It is not a language model, and it has no reply to that prompt.
-A real model can answer: `course.use_local_model()` in a notebook, or \
-`agentscratch.local.LocalModel` elsewhere.
+In the course, `course.use_local_model()` turns on a real one, and \
+`course.real_client()` talks to it.
 
 It knows "Hello", "My name is Ada.", "What is my name?" and "Count to 20". With tools, it knows \
-"What is (12 + 34) * 5?", "Where is my order A1042?" and "Refund order A1042".
+"What is (12 + 34) * 5?", "Where is my order A1042?" and "Refund order A1042". In a lesson, you \
+can script a call of your own tool:
 
-Or script a call of your own tool (`course.sim` is a lesson's `Simulator`):
-`course.sim.answer("Is it wet?", course.sim.call("forecast", city="Oslo"), "It is {result}.")`"""
+course.sim.answer("Is it wet?", course.sim.call("forecast", city="Oslo"), "It is {result}.")"""
 
 
 def built_in(view: View) -> Say:

@@ -15,7 +15,10 @@ _BREAK = re.compile(
 )
 GREETING = r"(?:hello|hi|hey|good (?:morning|afternoon|evening|day))(?: there| again)?"
 _TOOLS = r"(?:the|your|a) (?:tools?|calculator)"
-_ANYWHERE = rf"please|thanks|thank you|now|again|(?:use|using|with) {_TOOLS}(?: to)?"
+_ANYWHERE = (
+    r"please|thanks|thank you|now|again|be brief|"
+    rf"(?:use|using|with) {_TOOLS}(?: to| for (?:each|every) step)?"
+)
 _BEFORE = re.compile(
     rf"(?:(?:{GREETING}|{_ANYWHERE}|ok|okay|so|and|also|next|finally|(?:can|could|would|will) you|"
     r"tell me|i (?:need|want|would like) to know)\b[,: ]*)*",
