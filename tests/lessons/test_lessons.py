@@ -29,6 +29,10 @@ for source in json.load(sys.stdin):
 print(json.dumps(printed))
 """
 
+HELPERS = str(Path(__file__).parents[1] / "helpers")
+NEW_QUESTIONS = f"import sys; sys.path.append({HELPERS!r})\n"
+NEW_QUESTIONS += "import new_questions; new_questions.check(globals())"
+
 
 def facts_of(lesson):
     """What `cases/<lesson>.py` says of a lesson.
@@ -84,6 +88,8 @@ def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tm
             sources += [answer, check]
             expected[len(sources) - 1] = "^Solved.\n$"
     assert bool(expected) == facts["HAS_EXERCISE"]
+    assert "sim.script(" not in "".join(sources), "It matches part of a prompt. Use sim.answer."
+    sources.append(NEW_QUESTIONS)  # here, since a run of its own would cost far more
     if facts["GOES_LIVE"]:
         printed = run(sources, tmp_path)
     else:  # so this run can also show that it spends nothing when live is on

@@ -62,7 +62,7 @@ def write_script(sim: Simulator) -> None:
     tests = call("shell", command="python -B -m unittest -q")
     edit = call("edit", path="stats.py", old_string=OLD, new_string=NEW)
     why = "With an even count there are two middle values, and this takes the upper one."
-    sim.script(PROMPT, tests, call("read_file", path="stats.py"), [why, edit], tests, last_words)
+    sim.answer(PROMPT, tests, call("read_file", path="stats.py"), [why, edit], tests, last_words)
 
 
 @contextmanager
