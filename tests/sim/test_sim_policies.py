@@ -2,11 +2,14 @@
 
 import json
 import random
+import re
+from types import SimpleNamespace
 
 import pytest
 from sim_helpers import assistant, converse, post, request, result, schema, text, use, user
 
 from agentscratch.sim import call, say
+from agentscratch.sim.replies.built_in import DECLINE
 
 MATH = {
     "add": lambda a, b: a + b,
@@ -133,6 +136,8 @@ def test_a_broken_policy_is_reported(simulator, policy):
         ("Add 2 and 3, then multiply the result by 4.", 20),
         ("Multiply 3 by 4 and add 5", 17),
         ("What is 12 squared?", 144),
+        ("What is 20 - 3 squared?", 11),
+        ("What is 12 * 3? Use a tool for each step. Be brief.", 36),
         ("What is 1 / 10000000?", "0.0000001"),
         ("What is 99999999999999999999 * 99999999999999999999?", (10**20 - 1) ** 2),
     ],
@@ -170,13 +175,118 @@ def test_random_expressions_agree_with_python(simulator):
         "Now double it.",
         "(" * 490 + "1 + 1" + ")" * 490,
         "Write a sonnet.",
+        "What is the sum of 1 to 10?",
+        "What is the sum of 1, 2 and 3?",
+        "What is 2 + 2 in binary?",
+        "What is 1 + 1? Answer in French.",
+        "Is 2 + 2 = 5?",
+        "What is twice 3 plus 1?",
+        "What is 1/2 divided by 1/4?",
+        "What is 8 / 2(2 + 2)?",
+        "What is -3 squared?",
+        "Do not refund order A1042",
+        "What is the refund status of order A1042?",
+        "Refund order A1042 if it is late.",
+        "Refund half of order A1042.",
+        "Refund order A1042. Actually, don't.",
+        "Refund order A1042?",
+        "Refund order A1042 or A1043.",
+        "Refund $50.",
+        "Cancel order A1042.",
+        "Where is order A1042, and can I cancel it?",
+        "Where is R2D2?",
+        "I do not care about the warranty.",
+        "Delete the reviews.",
+        "Count to 10 in French.",
+        "My name is not Ada.",
+        "What is my name in French?",
+        "Hey Jude",
     ],
     ids=lambda prompt: prompt[:30],
 )
 def test_what_is_not_understood_gets_the_honest_reply(simulator, prompt):
-    said, rounds = converse(simulator, prompt, MATH)
-    assert rounds == []
-    assert all(words in said for words in ("not a language model", "use_local_model", "sim.answer"))
+    others = {"search_help": lambda query: "Yes.", "list_reviews": lambda page: "Good."}
+    assert converse(simulator, prompt, MATH | SHOP | others) == (DECLINE, [])
+
+
+def test_the_decline_names_the_ways_on_and_its_script_runs_as_pasted(simulator):
+    said, _ = converse(simulator, "Is it wet?", {"forecast": lambda city: "raining"})
+    for words in ("not a language model", "course.use_local_model()", "course.real_client()"):
+        assert words in said
+    exec(said.splitlines()[-1], {"course": SimpleNamespace(sim=simulator)})
+    assert converse(simulator, "Is it wet?", {"forecast": lambda city: "raining"}) == (
+        "It is raining.",
+        [[("forecast", "Oslo")]],
+    )
+
+
+def test_every_prompt_that_the_decline_offers_is_answered(simulator):
+    offered = re.findall(r'"(.+?)"', DECLINE.rpartition("\n")[0])
+    assert len(offered) == 7
+    assert DECLINE not in [converse(simulator, prompt, MATH | SHOP)[0] for prompt in offered]
+
+
+def test_answer_needs_its_whole_prompt_and_one_of_its_tools(simulator):
+    simulator.answer("Is it wet?", call("sky"), "{result}")
+    sky = {"sky": lambda: "rain"}
+    assert converse(simulator, " is IT\nwet ", sky)[0] == "rain"
+    for other in ("Is it wet in Oslo?", "Never ask: is it wet?", "Is it"):
+        assert converse(simulator, other, sky)[0] == DECLINE
+    assert converse(simulator, "Is it wet?", MATH)[0] == DECLINE
+
+
+def first_call(simulator, prompt, name, description, **parameters):
+    tool = schema(name, **parameters) | {"description": description}
+    last = post(simulator, request(user(prompt), tools=[tool])).body["content"][-1]
+    return last.get("name"), last.get("input")
+
+
+@pytest.mark.parametrize(
+    ("name", "description", "sum_", "arguments"),
+    [
+        ("multer", "Multiply two numbers.", "6 * 7", {"a": 6, "b": 7}),
+        ("multer", "Returns a times b", "6 * 7", {"a": 6, "b": 7}),
+        ("multer", "Use this to multiply two large numbers.", "6 * 7", {"a": 6, "b": 7}),
+        ("multer", "Multiplies a and b\nArgs:\n  a: a number", "6 * 7", {"a": 6, "b": 7}),
+        ("multer", "A multiplying tool", "6 * 7", {"a": 6, "b": 7}),
+        ("multiplyNumbers", "", "6 * 7", {"a": 6, "b": 7}),
+        ("f", "Computes the sum of two integers.", "6 + 7", {"a": 6, "b": 7}),
+        ("f", "Subtract a from b.", "9 - 2", {"a": 2, "b": 9}),
+        ("f", "Division", "8 / 2", {"a": 8, "b": 2}),
+        ("f", "Divide the second number by the first.", "8 / 2", {"a": 2, "b": 8}),
+        ("multer", "Never multiply two numbers.", "6 * 7", None),
+        ("multer", "Multiply two numbers and add one.", "6 * 7", None),
+        ("multer", "Multiply two matrices.", "6 * 7", None),
+        ("multer", "Add two numbers.", "6 * 7", None),
+        ("f", "Add a tip to a bill.", "6 + 7", None),
+    ],
+)
+def test_an_operation_is_found_by_its_description(simulator, name, description, sum_, arguments):
+    found = first_call(simulator, f"What is {sum_}?", name, description, a="number", b="number")
+    assert found == ((name, arguments) if arguments else (None, None))
+
+
+@pytest.mark.parametrize(
+    ("prompt", "description", "found"),
+    [
+        ("Where is order A1042?", "Look up an order by its id.", True),
+        ("Where is order A1042?", "Cancel an order.", False),
+        ("Refund order A1042.", "Give the customer's money back.", True),
+        ("Refund order A1042.", "Check the status of a refund.", False),
+        ("How long is the warranty?", "Search the help pages.", True),
+        ("Sum up the reviews.", "Get one page of reviews.", True),
+        ("Sum up the reviews.", "Delete reviews.", False),
+    ],
+)
+def test_a_shop_tool_is_found_by_its_description(simulator, prompt, description, found):
+    assert (first_call(simulator, prompt, "f", description, key="string")[0] == "f") == found
+
+
+def test_a_follow_up_is_a_lookup_unless_it_follows_a_refund(simulator):
+    for first, rounds in [("Where is #77?", [[("lookup_order", "B2001")]]), ("Refund #77.", [])]:
+        history = []
+        assert converse(simulator, first, SHOP, history)[1]
+        assert converse(simulator, "And B2001?", SHOP, history)[1] == rounds
 
 
 def test_independent_steps_share_a_reply_and_follow_ups_build_on_the_answer(simulator):

@@ -1,8 +1,8 @@
 """The policy for sums, which asks the tools and believes them.
 
-It never calculates. It asks for every operation whose operands are known, all in one
-reply, and builds on whatever comes back. A tool that returns a wrong number therefore leads to a
-wrong answer, which is what makes it a fair test of a loop.
+It never calculates. It asks for every operation whose operands are known, all in one reply, and
+builds on whatever comes back. A tool that returns a wrong number therefore leads to a wrong answer,
+which is what makes it a fair test of a loop.
 
 A result may be a bare number, a line such as `2 + 3 = 5`, or JSON with one number in it.
 """
@@ -43,7 +43,7 @@ def _previous_answer(view: View) -> Number | None:
     return _number_in(before) if before.startswith("The answer is ") else None
 
 
-class _Working:
+class _Evaluation:
     "A walk through sums, which ends in values, calls that are still wanted, or an obstacle."
 
     def __init__(self, view: View) -> None:
@@ -58,7 +58,7 @@ class _Working:
             return tree
         if tree not in self.values:
             left, right = self.value(tree.left), self.value(tree.right)
-            self.values[tree] = self.result(tree.tool, left, right)
+            self.values[tree] = self.result(tree.job, left, right)
         return self.values[tree]
 
     def result(self, job: str, left: Number | None, right: Number | None) -> Number | None:
@@ -91,11 +91,11 @@ def arithmetic(view: View) -> Say | None:
     trees = read(view.prompt, _previous_answer(view))
     if not trees:
         return None
-    working = _Working(view)
-    values = [working.value(tree) for tree in trees]
-    if working.obstacles:
-        return say(working.obstacles[0])
-    if working.wanted:
-        return say(f"I'll {' and '.join(working.jobs)}.", *working.wanted)
+    evaluation = _Evaluation(view)
+    values = [evaluation.value(tree) for tree in trees]
+    if evaluation.obstacles:
+        return say(evaluation.obstacles[0])
+    if evaluation.wanted:
+        return say(f"I'll {' and '.join(evaluation.jobs)}.", *evaluation.wanted)
     answers = " and ".join(_plain(value) for value in values if value is not None)
     return say(f"The answer is {answers}." if len(values) == 1 else f"The answers are {answers}.")

@@ -11,11 +11,13 @@ from collections.abc import Iterator
 from agentscratch.sim.replies.expressions import Operation, read
 from agentscratch.sim.replies.view import View
 
+_SENTENCE_END = re.compile(r"\.(?:\s|$)|\n\s*(?:\n|\w+:|:param)")  # or a docstring's next section
 
-def _accounts(view: View, job: str) -> Iterator[tuple[str, str]]:
+
+def _summaries(view: View, job: str) -> Iterator[tuple[str, str]]:
     "Each tool with what its description, and then its name, says. One named `job` comes first."
     for name in sorted(view.tools, key=lambda name: name != job):
-        first = re.split(r"\n\s*\n|\.(?:\s|$)", view.description(name).strip()[:300])[0]
+        first = _SENTENCE_END.split(view.description(name).strip()[:300])[0]
         yield name, " ".join(first.lower().replace("`", "").split())
         yield name, " ".join(re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name)).lower()
         if name == job:
@@ -23,11 +25,11 @@ def _accounts(view: View, job: str) -> Iterator[tuple[str, str]]:
 
 
 def tool_for(view: View, job: str, pattern: str) -> str | None:
-    "The tool named `job`, or else one of a single argument whose account matches `pattern`."
+    "The tool named `job`, or else one of a single argument whose summary matches `pattern`."
     if job in view.tools:
         return job
-    for name, account in _accounts(view, job):
-        if re.fullmatch(pattern, account) and view.parameters(name) and _required(view, name) <= 1:
+    for name, summary in _summaries(view, job):
+        if re.fullmatch(pattern, summary) and view.parameters(name) and _required(view, name) <= 1:
             return name
     return None
 
@@ -36,10 +38,15 @@ def _required(view: View, tool: str) -> int:
     return len(view.schema(tool).get("required", []))
 
 
-_NUMBER = r"(?:given |whole |input )?(?:number|integer|int|float|value)"
+_NUMBER = r"(?:(?:given|whole|input|large|big|decimal) )?(?:number|integer|int|float|value)"
 _REWORDINGS = [  # into a sum in which ① and ② stand for the two parameters
-    (r"^(?:an? |this )?(?:tool|function) (?:that|to|for) |,? and returns? (?:the|their) \w+$", ""),
-    (r"^(?:return|give|get|calculate|compute|find)s? ", ""),
+    (r"^(?:use )?(?:an? |this )?(?:tool|function|this|it) (?:that |to |for )?", ""),
+    (r",? and returns? (?:the|their) \w+$|^an? (?=\w+ tool$)| tool$", ""),
+    (r"^(?:return|give|get|calculate|compute|find|perform)s? (?:the )?", ""),
+    (r"^addition(?: of)?", "add"),
+    (r"^subtraction(?: of)?", "subtract"),
+    (r"^(?:multiplication(?: of)?|product$|times$)", "multiply"),
+    (r"^division(?: of)?", "divide"),
     (r"^(add|sum|subtract|divide)(?:s|ing)\b", r"\1"),
     (r"^multipl(?:ies|ying)\b", "multiply"),
     (rf"\b(?:the )?(?:two |2 |both )?{_NUMBER}s(?: \w+ and \w+)?", "① and ②"),
@@ -51,15 +58,15 @@ _REWORDINGS = [  # into a sum in which ① and ② stand for the two parameters
 ]
 
 
-def _operation_in(account: str, first: str, second: str) -> Operation | None:
-    "The account read as a sum, with 2 for the first parameter and 1 for the second."
+def _operation_in(summary: str, first: str, second: str) -> Operation | None:
+    "The summary read as a sum, with 2 for the first parameter and 1 for the second."
     for old, new in _REWORDINGS:
-        account = re.sub(old, new, account)
-    if re.search(r"\b\d", account):  # "Multiply by 2" is another job
+        summary = re.sub(old, new, summary)
+    if re.search(r"\b\d", summary):  # "Multiply by 2" is another job
         return None
     for name, mark, number in ((first, "①", "2"), (second, "②", "1")):
-        account = re.sub(rf"\b{re.escape(name.lower())}\b|{mark}", number, account)
-    trees = read(account)
+        summary = re.sub(rf"\b{re.escape(name.lower())}\b|{mark}", number, summary)
+    trees = read(summary)
     return trees[0] if len(trees) == 1 and {trees[0].left, trees[0].right} == {1, 2} else None
 
 
@@ -73,14 +80,14 @@ def operator_for(view: View, job: str) -> tuple[str, str, str] | None:
 
     The description decides their order, as in "Subtract a from b".
     """
-    for name, account in _accounts(view, job):
+    for name, summary in _summaries(view, job):
         parameters = view.parameters(name)
         if len(parameters) < 2:
             continue
         first, second = list(parameters)[:2]
         fits = _required(view, name) <= 2 and _takes_numbers([*parameters.values()][:2])
-        found = _operation_in(account, first, second) if fits or name == job else None
-        if found and found.tool == job:
+        found = _operation_in(summary, first, second) if fits or name == job else None
+        if found and found.job == job:
             swapped = found.left == 1 and job in ("subtract", "divide")
             return (name, second, first) if swapped else (name, first, second)
     return None

@@ -20,9 +20,9 @@ NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d{1,3})?|\.\d+"
 
 @dataclass(frozen=True, eq=False)
 class Operation:
-    "A call of `tool` that can be made once both operands are known."
+    "A step that can be asked for once both operands are known."
 
-    tool: str
+    job: str  # add, subtract, multiply or divide
     left: "Expression"
     right: "Expression"
 
@@ -110,6 +110,11 @@ _PHRASES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
     (r"(?<=[\d)]) ?\(", " * ("),
 ]
 _DATE = re.compile(r"\b(?:\d{4}([-/])\d\d?\1\d\d?|\d\d?([-/])\d\d?\2\d{4})\b")
+# People read these in two ways: "1 divided by 1/4", "8 / 2(1 + 3)" and "-3 squared".
+_AMBIGUOUS = re.compile(
+    r"(?:divided by|over|÷| /) ?[\d.]+/|(?:divided by|over|[÷/]) ?[\d.]+ ?\(|"
+    r"(?:(?<![\d)] )(?<![\d)])(?:[-−–]|minus )|negative )[\d.]+ squared"
+)
 
 
 def _symbols(clause: str) -> list[str]:
@@ -121,7 +126,7 @@ def _symbols(clause: str) -> list[str]:
     return re.findall(rf"{NUMBER}|\S", text)
 
 
-_TOOLS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
+_JOBS = {"+": "add", "-": "subtract", "*": "multiply", "/": "divide"}
 
 
 class _Parser:
@@ -136,13 +141,13 @@ class _Parser:
     def sum(self) -> Expression:
         tree = self.product()
         while sign := self.take("+", "-"):
-            tree = Operation(_TOOLS[sign], tree, self.product())
+            tree = Operation(_JOBS[sign], tree, self.product())
         return tree
 
     def product(self) -> Expression:
         tree = self.factor()
         while sign := self.take("*", "/"):
-            tree = Operation(_TOOLS[sign], tree, self.factor())
+            tree = Operation(_JOBS[sign], tree, self.factor())
         return tree
 
     def factor(self) -> Expression:
@@ -184,6 +189,8 @@ def read(prompt: str, previous: Number | None = None) -> list[Operation]:
     for clause in clauses(prompt.lower().translate(str.maketrans("[]", "()"))):
         it = trees[-1] if trees else previous
         in_digits = _SPELT.sub(_in_digits, clause)
+        if _AMBIGUOUS.search(in_digits):
+            return []
         readings = [[_symbols(in_digits)], [_symbols(part) for part in in_digits.split(" and ")]]
         for parts in readings:
             found = [tree for symbols in parts if (tree := _parse(symbols, it))]

@@ -58,20 +58,23 @@ def _sentence(text: str) -> str:
     return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
-# An id has a letter or a `#`. A bare number counts only after a word such as "order", since
-# "Refund 50" names none. "Orders" needs a list, since "orders 1-5" is a range and no id.
+# Without a word such as "order", an id needs a `#` or the look of A1042: "Refund 50" and "Where is
+# R2D2?" name none. "Orders" needs a list, since "orders 1-5" is a range and no id.
 _ID = r"#?(?:[a-z]{1,5}-?)?\d[a-z\d]*(?:-[a-z\d]+)*"
-_MARKED = rf"(?=#|[a-z]){_ID}"
+_MARKED = rf"(?=#|[a-z]{{1,3}}-?\d{{3}}){_ID}"
 _AND = r"(?:,? and |, ?)"
 _ORDERS = (
-    rf"(?:my |the |our )?(?P<ids>(?:order|parcel|package)(?:s(?=.*(?:,| and )))?(?: numbers?| ids?)?:? "
-    rf"{_ID}(?:{_AND}(?:order )?{_ID})*|{_MARKED}(?:{_AND}{_MARKED})*)"
+    r"(?:my |the |our )?(?P<ids>(?:order|parcel|package)(?:s(?=.*(?:,| and )))?"
+    rf"(?: numbers?| ids?)?:? {_ID}(?:{_AND}(?:order )?{_ID})*|{_MARKED}(?:{_AND}{_MARKED})*)"
 )
 _LOOK_UP = (
     r"(?:where(?:'s| is| are)?|track|look up|check(?: on)?|find|"
     rf"(?:what(?:'s| is) |check )?(?:the )?status of) {_ORDERS}(?: is| are)?"
 )
-_ON_ITS_WAY = rf"(?:has|have|when (?:will|does|do)) {_ORDERS} (?:(?:been |be )?(?:shipped|delivered)|arrived?)"
+_ON_ITS_WAY = (
+    rf"(?:has|have|when (?:will|does|do)) {_ORDERS} "
+    r"(?:(?:been |be )?(?:shipped|delivered)|arrived?)"
+)
 _FOLLOW_UP = rf"(?:(?:what|how) about )?{_ORDERS}"
 _REFUND = rf"(?:refund|i(?: want| need| would like|'d like) a refund (?:for|on|of)) {_ORDERS}"
 
@@ -155,8 +158,8 @@ def orders(view: View) -> Say | None:
 
 
 _WARRANTY = (
-    r"(?:(?:how long (?:is|does)|what(?:'s| is| does)|(?:what )?about|is there|do (?:you|i) have) )?"
-    r"(?:the |your |my |an? )?warranty(?: period| policy)?"
+    r"(?:(?:how long (?:is|does)|what(?:'s| is| does)|(?:what )?about|"
+    r"is there|do (?:you|i) have) )?(?:the |your |my |an? )?warranty(?: period| policy)?"
     rf"(?: (?:on|for) (?:order {_ID}|(?:my|the|this|a) \w+))?(?: last| cover)?"
 )
 
