@@ -37,7 +37,7 @@ class View:
     tools: tuple[str, ...]
 
     def _offered(self, tool: str) -> Json:
-        return next(each for each in self.request["tools"] if each.get("name") == tool)
+        return next(each for each in objects(self.request["tools"]) if each.get("name") == tool)
 
     def description(self, tool: str) -> str:
         "What an offered tool says of itself."
