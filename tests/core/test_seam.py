@@ -101,7 +101,7 @@ class Compact(Plugin):
         summary = run.agent.client([user("Summarise.")])
         run.charge(summary.usage)
         self.spent.append(summary.usage)
-        run.agent.rewrite([user(f"All the reviews. {summary.text}"), *run.agent.history[-2:]])
+        run.agent.rewrite([user(summary.text), user("All the reviews."), *run.agent.history[-2:]])
         return True
 
 

@@ -87,6 +87,7 @@ def test_the_simulators_and_courses_signatures():
     assert shape(simulator) == shape(lambda *, port=0, window=None, thinking=False, record=True: 0)
     assert shape(simulator.fail) == shape(lambda kind, *, times=1, after=0, seconds=None: 0)
     assert shape(simulator.script) == shape(lambda prompt, *replies: 0)
+    assert shape(simulator.answer) == shape(lambda prompt, *replies: 0)
     assert shape(sim.call) == shape(lambda name, /, **arguments: 0)
     assert shape(sim.say) == shape(lambda *parts, stop_reason=None: 0)
     assert shape(sim.lint) == shape(lambda request: 0)
