@@ -57,7 +57,7 @@ class Scope:
     def here(self) -> "Scope":
         "The scope of this run's tool call, when asked from inside one, or else this scope."
         inner = current_scope()
-        return inner if inner and inner.parent is self else self
+        return inner if inner and inner.run is self.run else self
 
     def inside(self, function: Callable[[], _T]) -> _T:
         "Call `function` with this as the current scope."

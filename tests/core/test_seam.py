@@ -20,6 +20,7 @@ from agentscratch import (
     current_run,
     tool,
 )
+from agentscratch._runtime.threads import in_time
 from agentscratch.sim import call
 
 SUM = "What is (1 + 2) * 3?"
@@ -314,3 +315,47 @@ def test_an_agent_that_a_plugin_runs_inside_the_run_is_its_child(client):
             assert run.inside(lambda: helper.run("Hello")).stop == "cancelled"
 
     assert Agent(client, plugins=[Consults()]).run("Hello").stop == "cancelled"
+
+
+def test_a_plugin_can_take_back_an_ending_and_see_the_open_step(client, sim):
+    seen = []
+
+    class Stubborn(Plugin):
+        def on_event(self, run, event):
+            if event.kind == "tool_finished":
+                seen.append([result.content for result in run.agent.open_results.values()])
+                run.end(Stop.PAUSED, "Not yet.")
+                run.carry_on(despite=Stop.PAUSED)
+
+    agent = Agent(client, tools=[add, multiply], plugins=[Stubborn()])
+    assert agent.run(SUM).stop == "done"
+    assert seen == [["3"], ["9"]] and agent.open_results is None
+
+
+def test_the_next_requests_size_follows_an_edit_by_hand(client):
+    agent = Agent(client)
+    agent.run("Hello")
+    before = agent.context_tokens()
+    agent.history[0]["content"] += " word" * 3000
+    assert agent.context_tokens() > before + 3000
+
+
+def test_a_tools_own_time_limit_is_inside_the_runs(client, sim):
+    release = threading.Event()
+
+    def wait(seconds: float) -> str:
+        assert in_time(60, lambda: current_run().call_id) == current_run().call_id
+        try:
+            return in_time(seconds, release.wait)
+        except TimeoutError:
+            return "Its own limit."
+
+    sim.script("short", call("wait", seconds=0.01), "{result}")
+    sim.script("long", call("wait", seconds=600), "{result}")
+    agent = Agent(client, tools=[wait])
+    try:
+        assert agent.run("short").text == "Its own limit."
+        agent.limits = Limits(tool_seconds=0.05)
+        assert "timed out" in agent.run("long").text
+    finally:
+        release.set()
