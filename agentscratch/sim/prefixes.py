@@ -1,7 +1,7 @@
-"""One running hash, for the cache and for signatures.
+"""Hash each prefix of a request, for the cache and for signatures.
 
 The prompt cache and thinking signatures ask the same question: is everything up to here as it was
-before? We answer it by hashing the request block by block, in the order in which it is read.
+before? So the request is hashed block by block, in the order in which it is read.
 
 Differences that the model would never see must not count: cache marks, the order of keys, null
 fields, and a string in place of one text block. A `null` inside a call's input or a schema is data,
@@ -38,10 +38,12 @@ class Position(NamedTuple):
     marks: list[Json]
 
 
-# There are two hashes. The cache's covers every block. The one that thinking is bound to skips
-# other thinking blocks, since a client is allowed to drop those.
 class Prefix:
-    "The positions of a valid request. `bindings` has what each thinking block came after."
+    """The positions of a valid request. `bindings` has what each thinking block came after.
+
+    There are two hashes. The cache's covers every block. The one that thinking is bound to skips
+    other thinking blocks, since a client is allowed to drop those.
+    """
 
     def __init__(self, request: Json) -> None:
         self.positions: list[Position] = []

@@ -150,7 +150,7 @@ class Simulator:
         self._quirks = chosen
 
     def answer(self, prompt: str, *replies: Reply) -> None:
-        """Give `replies` in turn when the latest prompt is `prompt`, and nothing else.
+        """Give `replies` in turn when the latest prompt is `prompt` and no more.
 
         Case, spacing and closing punctuation may differ. A request that offers tools must offer
         one that the replies call, if they call any.

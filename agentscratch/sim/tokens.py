@@ -1,4 +1,4 @@
-"""A count that is simple enough to check by hand.
+"""Count tokens, by a rule that is simple enough to check by hand.
 
 The real tokenizer is not public. What an agent's tests need is a count that grows with the content
 and is the same every time: one token for every four bytes of UTF-8, and three more for each block

@@ -1,4 +1,4 @@
-"""A conversation as the API sees it.
+"""Read a conversation as the API sees it.
 
 There are several ways to write one conversation. Content may be a string or a list of blocks, and
 neighbouring messages of one role count as a single turn. These helpers hide the differences. They
@@ -38,10 +38,12 @@ def setting(request: Json, name: str, key: str = "type") -> Any:
     return options.get(key) if isinstance(options, dict) else None
 
 
-# A turn remembers where each of its blocks was written, so that a problem can point there.
 @dataclass(slots=True)
 class Turn:
-    "Neighbouring messages of one role. `sizes` has the number of blocks in each."
+    """Neighbouring messages of one role. `sizes` has the number of blocks in each.
+
+    A turn remembers where each block was written, so that a problem can point there.
+    """
 
     role: object
     start: int
@@ -71,10 +73,12 @@ def turns_of(messages: object) -> list[Turn]:
     return turns
 
 
-# The model reads tools first, then the system prompt, then the messages. Token counts, the cache
-# and thinking signatures all follow that order.
 def in_reading_order(request: Json) -> Iterator[tuple[object, Json]]:
-    "Each tool and block of the request, with the section or role that it belongs to."
+    """Each tool and block of the request, with the section or role that it belongs to.
+
+    The model reads tools, then the system prompt, then the messages. Token counts, the cache and
+    thinking signatures all follow that order.
+    """
     for tool in objects(request.get("tools")):
         yield "tools", tool
     for block in blocks_of(request.get("system")):

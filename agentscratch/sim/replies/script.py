@@ -57,8 +57,7 @@ def resolve(reply: Reply, view: View) -> Say:
     return Say(tuple(parts), said.stop_reason)
 
 
-# A raw block may be as odd as a test likes, so long as it has the fields that streaming and cutting
-# work on.
+# A raw block may be as odd as a test likes, if it has the fields that streaming and cutting need.
 _NEEDED: dict[str, dict[str, type]] = {
     "text": {"text": str},
     "thinking": {"thinking": str},

@@ -1,4 +1,4 @@
-"""Calls need results, and nothing may be empty.
+"""The rules on histories: calls need results, and nothing may be empty.
 
 These are the rules that hand-written agent loops break. They also do the most harm, because the
 faulty message stays in the history and every later request fails with it.
@@ -116,13 +116,14 @@ def _check_results(turn: Turn, number: int, expected: set[str]) -> Iterator[Prob
             finished.add(call_id)
 
 
-# Only the results that open a turn count as answers. One that comes after some text is too late.
-#
-# Text after a call is merely a warning, with one exception that the API is known to have refused: a
-# server tool's call, sent back as if it were ours, in the middle of the text that followed from it.
 def _check_answered(
     turn: Turn, number: int, calls: list[tuple[int, str]], following: list[Json]
 ) -> Iterator[Problem]:
+    """Calls with no result at the start of the next turn. One that follows text is too late.
+
+    Text after a call is merely a warning, with one exception that the API is known to have refused:
+    a server tool's call, sent back as a client's, in the middle of the text that followed from it.
+    """
     opening = takewhile(lambda block: block.get("type") == "tool_result", following)
     answered = {str(result.get("tool_use_id")) for result in opening}
     missing = {
@@ -141,10 +142,11 @@ def _check_answered(
         yield error("unanswered-call", path, text, reported=f"messages.{number}")
 
 
-# One pass puts these together. A result with the status `running` keeps its call open, so that more
-# results may follow in later turns.
 def check_pairs(messages: list[Json]) -> Iterator[Problem]:
-    "Tool calls and results that do not pair up."
+    """Tool calls and results that do not pair up.
+
+    A result with the status `running` keeps its call open for more results in later turns.
+    """
     turns = turns_of(messages)
     calls: list[tuple[int, str]] = []
     earlier: set[str] = set()

@@ -61,7 +61,11 @@ _FAMILIES = ("haiku", "sonnet", "opus", "fable", "mythos")
 
 
 def is_misspelt(model: str) -> bool:
-    "Whether `model` has a near miss where the name of a Claude family should be."
+    """Whether `model` has a near miss where the name of a Claude family should be.
+
+    The API answers 404 to a model that it does not have. Which those are cannot be known here, and
+    tests like to invent names, so the 404 is kept for a plain slip of the finger.
+    """
     found = re.match(r"claude-([a-z]+)-\d", model)
     if not found or found[1] in _FAMILIES:
         return False

@@ -18,10 +18,12 @@ class Problem:
     message: str
 
 
-# `path` counts messages as you wrote them. `message` counts them as the API does, which for some
-# rules is after it has merged neighbours of one role. That is what `reported` is for.
 def error(rule: str, path: str, text: str, *, reported: str | None = None) -> Problem:
-    "An error at `path`, which its message calls `reported` if that is given."
+    """An error at `path`, which its message calls `reported` if that is given.
+
+    `path` counts messages as the caller wrote them. The message counts them as the API does, which
+    for some rules is after it has merged neighbours of one role.
+    """
     place = path if reported is None else reported
     return Problem(rule, "error", path, f"{place}: {text}" if place else text)
 

@@ -1,13 +1,8 @@
-"""Would the API accept this request?.
+"""Decide whether the API would accept a request.
 
 `lint` gathers the rules on shapes and histories, and adds those on tools and on what each model
 allows. It is a pure function. The server applies the same checks, and then the one thing that needs
 a server: thinking signatures.
-
-Checking a schema takes milliseconds, and an agent sends the same ones at every step, so verdicts
-are remembered.
-
-A history at rest may end with the assistant. A request to a recent model may not.
 """
 
 import json
@@ -32,6 +27,7 @@ from agentscratch.sim.turns import (
 )
 
 
+# Checking a schema takes milliseconds, and an agent sends the same ones at every step.
 @lru_cache(maxsize=1024)
 def _schema_fault(schema: str) -> str | None:
     from jsonschema import Draft202012Validator  # slow to import, and many requests have no tools
@@ -136,10 +132,8 @@ def check_window(tokens: int, window: int | None) -> Iterator[Problem]:
         yield error("too-long", "messages", text, reported="")
 
 
-# Python will hold, and even write, two things that JSON in UTF-8 has no room for: half of a
-# surrogate pair, and numbers such as `NaN`. Encoding the whole request finds out quickly. Only if
-# that fails do we walk it to say where.
 def _unsendable(value: object, path: str = "") -> Iterator[Problem]:
+    "What Python will write but JSON in UTF-8 cannot hold: half a surrogate pair, or a `NaN`."
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _unsendable(key, path)
@@ -156,6 +150,7 @@ def not_json(reason: str, path: str = "") -> Problem:
 
 
 def _check_encoding(request: Json) -> Iterator[Problem]:
+    # Encoding finds out quickly. The request is walked only to say where.
     try:
         json.dumps(request, ensure_ascii=False, allow_nan=False, check_circular=False).encode()
     except ValueError:
@@ -181,9 +176,8 @@ def check(request: object, required: tuple[str, ...]) -> Iterator[Problem]:
     yield from _check_settings(request, profile)
 
 
-# A history in a notebook often holds the SDK's own block objects. `lint` first takes its argument
-# through JSON, as the SDK would, and so judges what would be sent.
 def _sdk_fields(value: Any) -> Any:
+    "One of the SDK's block objects, which histories often hold, as the SDK would send it."
     if not hasattr(value, "model_dump"):
         raise TypeError(f"{type(value).__name__} objects cannot be written as JSON")
     hidden = getattr(value, "__api_exclude__", None)
@@ -193,7 +187,8 @@ def _sdk_fields(value: Any) -> Any:
 def lint(request: object) -> list[Problem]:
     """What the Messages API would object to in a request or in a bare history.
 
-    A bare history is a list of messages, or a dict with neither `model` nor `max_tokens`.
+    A bare history is a list of messages, or a dict with neither `model` nor `max_tokens`. It may
+    end with the assistant, which a request to a recent model may not.
     """
     try:
         sent = json.loads(json.dumps(request, default=_sdk_fields))

@@ -170,10 +170,11 @@ def check_fields(value: object, expected: Shape, path: str) -> Iterator[Problem]
             yield _not_a(prefix + name, word)
 
 
-# Most objects say what they are in a `type` field. The API puts that tag into the path of a
-# complaint, as in `messages.2.content.0.tool_result.id`, and so do we.
 def check_tagged(value: object, shapes: Mapping[str, Shape], path: str) -> Iterator[Problem]:
-    "The problems of an object whose `type` picks one of `shapes`, and of the objects inside it."
+    """The problems of an object whose `type` picks one of `shapes`, and of the objects inside it.
+
+    The API puts that tag into the path of a complaint, as in `messages.2.content.0.tool_result.id`.
+    """
     if not isinstance(value, dict):
         yield _not_a(path, "dictionary")
     elif "type" not in value:

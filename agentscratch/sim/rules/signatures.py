@@ -1,4 +1,4 @@
-"""Catching a thinking block that was edited, or that has lost its conversation.
+"""Sign thinking blocks, and catch one that was edited or has lost its conversation.
 
 The API signs each thinking block and checks it when it comes back. On recent models the signature
 also covers the model, the tools, the system prompt and every earlier message, so an agent that
@@ -9,8 +9,6 @@ conversation can be resumed against another simulator. They catch mistakes and k
 
 A signature reads `sim.1.2.BINDING.SEAL`: the first of two thinking blocks in its reply, a hash of
 what came before it, and a hash of those facts together with the block's text.
-
-Sign a reply and send it back. Then change the system prompt, and send it again.
 """
 
 import re
@@ -23,6 +21,7 @@ from agentscratch.sim.rules.problems import Problem, error
 from agentscratch.sim.turns import Json, setting, turns_of
 
 _OURS = re.compile(r"sim\.(\d{1,6})\.(\d{1,6})\.(\w+)\.\w+")
+# A signature from the real API is a long run of base64. It cannot be checked, so it passes.
 _REAL = re.compile(r"[A-Za-z0-9+/]{100,}={0,2}")
 
 
@@ -46,7 +45,6 @@ def sign(blocks: list[Json], prefix: Prefix) -> None:
         prefix.add("assistant", block)
 
 
-# A signature from the real API is a long run of base64. We cannot check it, so it passes.
 _INVALID = "Invalid `signature` in `thinking` block"
 _MODIFIED = (
     "`thinking` or `redacted_thinking` blocks in the latest assistant message cannot be modified. "

@@ -1,13 +1,10 @@
-"""Which input tokens are read, which are written, and which are paid in full.
+"""The prompt cache: which input tokens are read, written, or paid in full.
 
 An entry is written at each cache mark, if the prefix up to there is long enough. A later request
 finds it from one of its own marks, looking back over at most 20 blocks. Nothing is stored but a
 hash and the time at which it lapses.
 
 A mark at the top level of the request stands for a mark on the last block that can carry one.
-
-The first request writes. The second, one message longer, reads all that and writes only what is
-new.
 """
 
 import threading

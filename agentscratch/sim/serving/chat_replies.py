@@ -41,7 +41,6 @@ def _calls(message: Json, partial_json: str | None, fault: Fault, quirks: Set[st
     return calls
 
 
-# `prompt_tokens` counts the whole input, cached or not.
 _FINISH = {
     "tool_use": "tool_calls",
     "max_tokens": "length",
@@ -51,6 +50,7 @@ _FINISH = {
 
 
 def _usage(usage: Json) -> Json:
+    "Usage in this format, whose `prompt_tokens` counts the whole input, cached or not."
     prompt = sum(count for name, count in usage.items() if name.endswith("input_tokens"))
     return {
         "prompt_tokens": prompt,

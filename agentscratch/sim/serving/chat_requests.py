@@ -46,89 +46,90 @@ _TOOL = shape("type!:str function!:dict")
 _FUNCTION = shape("name!:str description:str parameters:dict strict:bool")
 
 
-def _need(holds: object, complaint: str) -> None:
+def _require(holds: object, complaint: str) -> None:
     if not holds:
         raise ApiError(400, complaint)
 
 
-def _fits(value: object, expected: Shape, path: str) -> None:
+def _require_shape(value: object, expected: Shape, path: str) -> None:
     for problem in check_fields(value, expected, path):
         raise ApiError(400, problem.message)
 
 
 def _check_message(message: Json, path: str, quirks: Set[str]) -> None:
     role, content = str(message.get("role")), message.get("content")
-    _need(role in _MESSAGES, f"{path}.role: It must be one of {', '.join(_MESSAGES)}.")
-    _fits(message, _MESSAGES[role], path)
+    _require(role in _MESSAGES, f"{path}.role: It must be one of {', '.join(_MESSAGES)}.")
+    _require_shape(message, _MESSAGES[role], path)
     for index, part in enumerate(objects(content)):
         kind, place = str(part.get("type")), f"{path}.content.{index}"
-        _need(kind in _PARTS, f"{place}.type: It must be one of {', '.join(_PARTS)}.")
-        _need(kind == "text" or role == "user", f"{place}: Only a user message may hold {kind}.")
-        _need(kind == "text" or "text_only" not in quirks, f"{place}: {kind} is not supported.")
-        _fits(part, _PARTS[kind], place)
+        _require(kind in _PARTS, f"{place}.type: It must be one of {', '.join(_PARTS)}.")
+        _require(kind == "text" or role == "user", f"{place}: Only a user message may hold {kind}.")
+        _require(kind == "text" or "text_only" not in quirks, f"{place}: {kind} is not supported.")
+        _require_shape(part, _PARTS[kind], place)
     calls = message.get("tool_calls")
-    _need(calls != [], f"{path}.tool_calls: An empty list is not allowed. Leave the field out.")
-    _need(content is not None or calls, f"{path}: It needs content or tool_calls.")
+    _require(calls != [], f"{path}.tool_calls: An empty list is not allowed. Leave the field out.")
+    _require(content is not None or calls, f"{path}: It needs content or tool_calls.")
     if "no_null_content" in quirks:
-        _need(content is not None, "invalid message content type: <nil>")
+        _require(content is not None, "invalid message content type: <nil>")
     if calls and "wants_reasoning" in quirks:
-        _need(message.get("reasoning_content"), f"{path}: reasoning_content must be passed back.")
+        _require(
+            message.get("reasoning_content"), f"{path}: reasoning_content must be passed back."
+        )
     for index, call in enumerate(calls or []):
-        _fits(call, _CALL, f"{path}.tool_calls.{index}")
-        _fits(call["function"], _CALLED, f"{path}.tool_calls.{index}.function")
+        _require_shape(call, _CALL, f"{path}.tool_calls.{index}")
+        _require_shape(call["function"], _CALLED, f"{path}.tool_calls.{index}.function")
 
 
-# The pairing rule is the Messages API's in another form. Each call needs one `tool` message, and
-# nothing else may come until they have all been given.
 def _check_pairs(messages: list[Json]) -> None:
+    "Each call needs one `tool` message, and nothing else may come until all have been given."
     waiting: list[str] = []
     for index, message in enumerate([*messages, {"role": "end"}]):
         if message["role"] == "tool":
-            _need(
+            _require(
                 message["tool_call_id"] in waiting,
                 f"messages.{index}: A message with role 'tool' must be a response to a preceding "
                 f"message with 'tool_calls'. Nothing is waiting for {message['tool_call_id']}.",
             )
             waiting.remove(message["tool_call_id"])
             continue
-        _need(
+        _require(
             not waiting,
             "An assistant message with 'tool_calls' must be followed by tool messages responding "
             f"to each 'tool_call_id'. These have none: {', '.join(waiting)}",
         )
         waiting = [call["id"] for call in message.get("tool_calls") or []]
-        _need(len(set(waiting)) == len(waiting), f"messages.{index}: Two calls share an id.")
+        _require(len(set(waiting)) == len(waiting), f"messages.{index}: Two calls share an id.")
 
 
 def validate(request: Any, quirks: Set[str]) -> Json:
     "The request, if its form and its history are sound."
-    _need(isinstance(request, dict), "The request body must be a JSON object.")
-    _fits(request, _REQUEST, "")
-    _need(request["messages"], "messages: At least one message is required.")
-    _need(request.get("tools") != [], "tools: An empty list is not allowed. Leave the field out.")
-    _need(0 <= (request.get("temperature") or 0) <= 2, "temperature: It must be from 0 to 2.")
-    _need(request.get("n") in (None, 1), "n: The simulator gives one choice.")
+    _require(isinstance(request, dict), "The request body must be a JSON object.")
+    _require_shape(request, _REQUEST, "")
+    _require(request["messages"], "messages: At least one message is required.")
+    _require(
+        request.get("tools") != [], "tools: An empty list is not allowed. Leave the field out."
+    )
+    _require(0 <= (request.get("temperature") or 0) <= 2, "temperature: It must be from 0 to 2.")
+    _require(request.get("n") in (None, 1), "n: The simulator gives one choice.")
     for name in ("max_tokens", "max_completion_tokens"):
-        _need(request.get(name) is None or request[name] > 0, f"{name}: It must be at least 1.")
+        _require(request.get(name) is None or request[name] > 0, f"{name}: It must be at least 1.")
     if not request.get("stream"):
-        _need(not request.get("stream_options"), "stream_options: Only allowed with stream.")
+        _require(not request.get("stream_options"), "stream_options: Only allowed with stream.")
     if "no_max_tokens" in quirks:
-        _need(
+        _require(
             "max_tokens" not in request, "max_tokens is not supported. Use max_completion_tokens."
         )
     for index, tool in enumerate(request.get("tools") or []):
-        _fits(tool, _TOOL, f"tools.{index}")
-        _fits(tool["function"], _FUNCTION, f"tools.{index}.function")
+        _require_shape(tool, _TOOL, f"tools.{index}")
+        _require_shape(tool["function"], _FUNCTION, f"tools.{index}.function")
         named = re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", tool["function"]["name"])
-        _need(named, f"tools.{index}.function.name: It must be 1 to 64 letters, digits, _ or -.")
+        _require(named, f"tools.{index}.function.name: It must be 1 to 64 letters, digits, _ or -.")
     for index, message in enumerate(objects(request["messages"])):
         _check_message(message, f"messages.{index}", quirks)
     _check_pairs(request["messages"])
     return dict(request)
 
 
-# Now the rewording. This format has no flag for a failed call, so a result that starts with `Error:
-# ` counts as one. Its servers cache without being asked, hence the `cache_control`.
 def _id(chat_id: str) -> str:
     return re.sub(r"^call_(?=\d+$)", "toolu_", chat_id)
 
@@ -154,12 +155,16 @@ def _message(message: Json) -> Json:
 
 
 def reworded(chat: Json, window: int) -> Json:
-    "A valid chat request as a Messages request."
+    """A valid chat request as a Messages request.
+
+    This format has no flag for a failed call, so a result that starts with "Error: " counts as one.
+    Its servers cache without being asked, hence the `cache_control`.
+    """
     spoken = [m for m in chat["messages"] if m["role"] not in ("system", "developer")]
     system = [
         text_of(m["content"]) for m in chat["messages"] if m["role"] in ("system", "developer")
     ]
-    _need(spoken, "messages: The simulator needs a message that is not a system prompt.")
+    _require(spoken, "messages: The simulator needs a message that is not a system prompt.")
     functions = [tool["function"] for tool in chat.get("tools") or []]
     stop = chat.get("stop") or []
     return {

@@ -1,8 +1,4 @@
-"""Ids, thinking, and the ways in which a reply gets cut short.
-
-A policy says what it would like to answer. The request and the queued fault decide how much of that
-is sent.
-"""
+"""Give a reply its ids and thinking, and cut it short where the request or a fault says."""
 
 import re
 from dataclasses import dataclass
@@ -29,12 +25,8 @@ class Draft:
         return sum(map(content_tokens, self.blocks))
 
 
-# Ids go on from the highest one in the history. They are short, and the same each time a
-# conversation is replayed.
-#
-# The API pauses a turn only while it is running a tool of its own, and it takes a turn back as the
-# last message only then. So a scripted `pause_turn` is given such a call if it has none.
 def _last_id(messages: list[Json]) -> int:
+    "The highest id so far. New ones go on from it, so a replayed conversation gets the same ids."
     ids = " ".join(str(b.get("id")) for m in messages for b in objects(m.get("content")))
     return max(map(int, re.findall(r"toolu_(\d{1,18})\b", ids)), default=0)
 
@@ -42,6 +34,7 @@ def _last_id(messages: list[Json]) -> int:
 def draft_of(said: Say, messages: list[Json], thinking: bool) -> Draft:
     "The whole reply, as it would follow `messages`."
     blocks = blocks_in(said)
+    # The API pauses a turn, and takes one back as the last message, only amid a tool of its own.
     if said.stop_reason == "pause_turn" and not is_paused(blocks):
         blocks.append({"type": "server_tool_use", "name": "web_search", "input": {"query": "more"}})
     number = _last_id([*messages, {"content": blocks}])
@@ -56,9 +49,8 @@ def draft_of(said: Say, messages: list[Json], thinking: bool) -> Draft:
     return Draft(blocks, said.stop_reason or ("tool_use" if asks else "end_turn"))
 
 
-# A call that is cut is the dangerous case. Its input is still a valid object, with the keys that
-# were finished and without the rest.
 def _head(text: str, size: int) -> str:
+    "The first `size` bytes of `text`, in whole characters."
     return text.encode(errors="replace")[: max(0, size)].decode(errors="ignore")
 
 
@@ -72,7 +64,11 @@ def _finished(arguments: Json, partial_json: str) -> Json:
 
 
 def cut(draft: Draft, tokens: int, reason: str = "max_tokens") -> Draft:
-    "The first `tokens` of a reply, or the reply itself if it fits."
+    """The first `tokens` of a reply, or the reply itself if it fits.
+
+    A call that is cut is the dangerous case. Its input is still a valid object, with the keys that
+    were finished and without the rest.
+    """
     for index, block in enumerate(draft.blocks):
         if (size := content_tokens(block)) <= tokens:
             tokens -= size
@@ -100,9 +96,8 @@ def stop_at(draft: Draft, sequences: list[str]) -> Draft:
     return draft
 
 
-# The `max_tokens` fault cuts the last block: text in the middle, and a call as its last argument
-# begins. A stream that is going to break is given some text to break in.
 def _cut_last(draft: Draft) -> Draft:
+    "The reply with its last block cut: text in the middle, a call as its last argument begins."
     last = draft.blocks[-1]
     if last["type"] != "tool_use":
         return cut(draft, draft.tokens - max(1, content_tokens(last) // 2))
@@ -117,6 +112,7 @@ def spoil(draft: Draft, fault: str | None) -> Draft:
         return Draft([], "refusal" if fault == "refusal" else "end_turn")
     if fault == "max_tokens":
         return _cut_last(draft) if draft.tokens else Draft([], "max_tokens")
+    # A stream that is going to break needs some text to break in.
     silent = not any(block.get("text") for block in draft.blocks)
     if fault == "empty_text" or (silent and fault in ("cut_stream", "stream_error")):
         after_thinking = int(bool(draft.blocks) and draft.blocks[0]["type"] == "thinking")

@@ -1,6 +1,6 @@
-"""Check the request, choose a reply, and put it on the wire.
+"""The steps from a request's bytes to a response, in the Messages format.
 
-Here the pieces meet, in the order that a client would notice: a bad request is refused, then a
+`Simulator` takes them in the order that a client would notice: a bad request is refused, then a
 queued outage strikes, and only a request that gets a reply touches the cache.
 """
 
@@ -59,25 +59,23 @@ def json_response(body: Json, request: object, status: int = 200) -> Response:
     return Response(status, [json.dumps(body).encode()], headers)
 
 
-def error_response(fault: ApiError, request: object) -> Response:
+def error_response(error: ApiError, request: object) -> Response:
     "The response that reports an error."
-    body = {**fault.body(), "request_id": f"req_{serial(request)}"}
-    response = json_response(body, request, fault.status)
-    if fault.wait is not None:
-        response.headers["retry-after"] = f"{fault.wait:g}"
+    body = {**error.body(), "request_id": f"req_{serial(request)}"}
+    response = json_response(body, request, error.status)
+    if error.wait is not None:
+        response.headers["retry-after"] = f"{error.wait:g}"
     return response
 
 
-# The SDK's tool runner first offers to keep the conversation on the server, as a *thread*. The
-# simulator keeps nothing, and declines with the code that makes the runner send whole histories.
 def parse(body: bytes | None) -> object:
     "The JSON in a request's body."
     if body is None:
         raise ApiError(413, "Request exceeds the maximum size of 32 MB.")
     try:
         return json.loads(body.decode())
-    except (ValueError, RecursionError) as fault:
-        raise ApiError(400, not_json(str(fault)).message) from None
+    except (ValueError, RecursionError) as error:
+        raise ApiError(400, not_json(str(error)).message) from None
 
 
 def _refuse_any(problems: Iterable[Problem]) -> None:
@@ -87,7 +85,11 @@ def _refuse_any(problems: Iterable[Problem]) -> None:
 
 
 def validate(request: object, *required: str) -> Json:
-    "The request, if its form and its history are sound."
+    """The request, if its form and its history are sound.
+
+    The SDK's tool runner first offers to keep the conversation on the server, as a thread. The
+    simulator keeps nothing, and declines with the code that makes the runner send whole histories.
+    """
     if isinstance(request, dict) and request.get("thread"):
         text = "thread: The simulator holds no conversations. Send the whole history."
         details = {"error_code": "thread_unsupported_request", "unsupported": ["thread"]}
@@ -112,10 +114,11 @@ def admit(request: Json, window: int, quirks: Set[str] = frozenset()) -> Prefix:
     return prefix
 
 
-# A request that is not streamed has no stream to carry an error, so `stream_error` reaches it as
-# the 529 that the event stands for.
 def raise_outage(fault: Fault, streamed: bool) -> None:
-    "Raise the HTTP error that `fault` calls for, if any."
+    """Raise the HTTP error that `fault` calls for, if any.
+
+    With no stream to carry it, `stream_error` arrives as the 529 that the event stands for.
+    """
     if fault.kind == "rate_limit":
         text = "This request would exceed your rate limit (simulated)."
         raise ApiError(429, text, wait=fault.seconds or 0)

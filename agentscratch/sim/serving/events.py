@@ -62,10 +62,11 @@ def encode(event: Json) -> bytes:
     return f"event: {event['type']}\ndata: {data}{' ' * (len(data) % 3)}\n\n".encode()
 
 
-# A stream that stalls or breaks does so halfway through its text, when a user has already seen
-# some.
 def midpoint(events: list[Json]) -> int:
-    "How many events go out before a fault in the stream."
+    """How many events go out before a fault in the stream.
+
+    It strikes halfway through the text, when a user has already seen some.
+    """
     deltas = [i for i, event in enumerate(events) if event["type"] == "content_block_delta"]
     texts = [i for i in deltas if events[i]["delta"]["type"] == "text_delta"] or deltas
     return texts[(len(texts) - 1) // 2] + 1 if texts else 1

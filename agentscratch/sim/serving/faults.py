@@ -1,6 +1,6 @@
 """A queue of things to go wrong.
 
-A real service fails when it likes, which is seldom during a test. Here you order the failures in
+A real service fails when it likes, which is seldom during a test. Here failures are ordered in
 advance. Only a valid request takes one from the queue, so a rejected request cannot upset the plan.
 """
 

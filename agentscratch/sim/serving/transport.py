@@ -1,8 +1,8 @@
-"""Bytes in and bytes out, on loopback, with room to misbehave.
+"""An HTTP server on loopback, with room to misbehave.
 
-This layer knows nothing about messages. It hands each request to one function and writes out what
-that returns. It stands on `http.server` because the simulator must do what a web framework works
-hard to prevent: stall, hang up, and send half of a body.
+It knows nothing about messages. It hands each request to one function and writes out what that
+returns. It stands on `http.server` because the simulator must do what a web framework works hard to
+prevent: stall, hang up, and send half of a body.
 """
 
 import socket
@@ -45,15 +45,19 @@ class Response:
     delay: float = 0
 
 
-# A body that is too large is still read to its end, and thrown away. A client that is busy sending
-# would otherwise see a broken pipe where it should see a 413.
 class _Handler(BaseHTTPRequestHandler):
+    """One connection.
+
+    A body that is too large is still read to its end, and thrown away. A client that is busy
+    sending would otherwise see a broken pipe where it should see a 413.
+    """
+
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     server: Any
 
     def log_message(self, format: str, *args: Any) -> None:
-        "Keep a notebook's output free of access logs."
+        "Keep access logs out of the caller's output."
 
     def _read(self, size: int, body: bytearray) -> None:
         if size < 0:
@@ -112,11 +116,13 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
 
 
-# Each connection gets a daemon thread, so a forgotten server never keeps Python from exiting. The
-# standard library's own accept loop looks for a shutdown only twice a second, which every test
-# would pay for. Ours blocks, and `close` wakes it by connecting.
 class Server:
-    "Listens on loopback from the moment it is made until it is closed."
+    """Listens on loopback from the moment it is made until it is closed.
+
+    Each connection gets a daemon thread, so a forgotten server never keeps Python from exiting. The
+    standard library's accept loop looks for a shutdown only twice a second, which every test would
+    pay for. This one blocks, and `close` wakes it by connecting.
+    """
 
     def __init__(self, port: int, respond: Callable[[Request], Response]) -> None:
         self.respond = respond
