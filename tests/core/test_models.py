@@ -13,7 +13,10 @@ from agentscratch._wire.models import describe_model
 from agentscratch._wire.prices import list_cost
 from agentscratch.providers import OpenAIClient
 
-PROBE = re.compile(r"(getattr|hasattr|type)\((\w+\.)*client\b|agent\.client\.(model|window|cost)")
+PROBE = re.compile(
+    r'(getattr|hasattr)\((\w+\.)*client, "(?!__name__)'  # a function's name is only a label
+    r"|type\((\w+\.)*client\)\.__name__ (==|!=|in) |agent\.client\.(model|window|cost)"
+)
 
 
 def facts(model):
