@@ -23,7 +23,10 @@ def tells(call_id, content="ok"):
 @pytest.fixture
 def chat(simulator):
     simulator.script("Go", ["Looking.", call("look", at="é"), call("look")], "Saw {result}")
-    with openai.OpenAI(base_url=simulator.url + "/v1", api_key="k", max_retries=0) as sdk:
+    http = openai.DefaultHttpxClient(verify=False)  # plain HTTP, so load no certificates
+    with openai.OpenAI(
+        base_url=simulator.url + "/v1", api_key="k", max_retries=0, http_client=http
+    ) as sdk:
         yield sdk.chat.completions
 
 

@@ -21,7 +21,10 @@ from agentscratch.sim.rules.models import PROFILES, profile_of
 
 @pytest.fixture
 def sdk(simulator):
-    with anthropic.Anthropic(base_url=simulator.url, api_key="any", max_retries=0) as client:
+    http = anthropic.DefaultHttpxClient(verify=False)  # plain HTTP, so load no certificates
+    with anthropic.Anthropic(
+        base_url=simulator.url, api_key="any", max_retries=0, http_client=http
+    ) as client:
         yield client
 
 

@@ -1,6 +1,6 @@
 """Each rule, through `lint` and through the server."""
 
-import copy
+import marshal
 import random
 
 import pytest
@@ -228,6 +228,11 @@ JUNK = [
 JUNK += ["\ud800", [], [[]], [None], {}, {"type": []}, {"type": "text"}, use(), [result()], MARK]
 
 
+def copied(value):
+    """A deep copy, many times faster than `copy.deepcopy`. Version 2 shares no parts."""
+    return marshal.loads(marshal.dumps(value, 2))
+
+
 def places(value):
     if isinstance(value, dict | list):
         for key in list(value) if isinstance(value, dict) else range(len(value)):
@@ -252,20 +257,20 @@ def mutants(seed, count):
         stream=True,
     )
     for _ in range(count):
-        holder = [copy.deepcopy(chance.choice([*ACCEPTED.values(), *[rich] * 20]))]
+        holder = [copied(chance.choice([*ACCEPTED.values(), *[rich] * 20]))]
         for _ in range(chance.randint(1, 3)):
             parent, key = chance.choice(list(places(holder)))
             if parent is not holder and chance.random() < 0.25:
                 del parent[key]
             else:
-                parent[key] = copy.deepcopy(chance.choice(JUNK))
+                parent[key] = copied(chance.choice(JUNK))
         yield holder[0]
 
 
 def test_lint_never_raises_and_changes_nothing():
     rules = set()
     for body in mutants(seed=1, count=3000):
-        before = copy.deepcopy(body)
+        before = copied(body)
         rules |= {problem.rule for problem in lint(body)}
         assert body == before
     assert len(rules) > 10 and rules <= set(ADVICE)
