@@ -14,6 +14,7 @@ from ._progress import bar
 
 def file_sizes(repository: str, revision: str | None = None) -> dict[str, int]:
     with _explained(repository, f"Could not reach Hugging Face to download {repository}"):
+        HfApi().model_info(repository)  # with no network this fails at once, and a listing retries
         entries = HfApi().list_repo_tree(repository, revision=revision, recursive=True)
         return {entry.path: entry.size for entry in entries if isinstance(entry, RepoFile)}
 

@@ -43,6 +43,7 @@ class Site(ThreadingHTTPServer):
 
     def publish(self, repository, files):
         tree = [{"type": "file", "path": n, "size": len(b), "oid": "0"} for n, b in files.items()]
+        self.files[f"/api/models/{repository}"] = json.dumps({"id": repository}).encode()
         self.files[f"/api/models/{repository}/tree"] = json.dumps(tree).encode()
         self.files |= {f"/{repository}/resolve/{name}": body for name, body in files.items()}
 
