@@ -39,7 +39,7 @@ class Settings:
     @property
     def local(self) -> bool:
         "Whether to run the small model on this computer. An endpoint may have one of that name."
-        return self.model.lower() == "local" and not (self.live and self.endpoint)
+        return self.model.lower().rstrip(".") == "local" and not (self.live and self.endpoint)
 
 
 class SettingsError(ValueError):

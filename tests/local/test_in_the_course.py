@@ -51,7 +51,7 @@ def test_one_call_switches_it_on_until_the_kernel_ends(llama, capsys):
     assert "(Asking granite-4.0-350m, on this computer.)" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("lines", [["model = local"], ["model = Local", "live = true"], []])
+@pytest.mark.parametrize("lines", [["model = local"], ["model = Local.", "live = true"], []])
 def test_a_setting_starts_it_at_the_first_use(lines, llama):
     settings(*lines)
     os.environ["AGENTSCRATCH_MODEL"] = "" if lines else "local"  # as `make learn` sets it
