@@ -133,6 +133,7 @@ MODULES = {
 
 # Released module:name -> module:name, for a name that was renamed or that went elsewhere.
 NAMES = {
+    "coder._kit.textfiles:visible": "coder.files.textfiles:as_model_sees",
     "_plumbing.assembly:Assembly": "_wire.stream:ReplyBuilder",
     "_plumbing.chat_server:listed_cost": "_compat.prices:listed_cost",
     "_plumbing.chat_server:listed_window": "_compat.prices:listed_window",

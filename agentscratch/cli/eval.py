@@ -197,7 +197,7 @@ def _eval(
                 results=results,
                 max_cost=max_cost,
                 trial_cost=trial_cost,
-                # A local server answers one request at a time, and a trial's clock runs as it waits.
+                # A local server answers one request at a time, and a waiting trial's clock runs.
                 workers=workers or (1 if local else 4),
                 progress=_progress,
                 transcripts=transcripts,

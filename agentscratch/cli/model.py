@@ -27,11 +27,14 @@ def _model(
     from agentscratch._runtime.text import printable
     from agentscratch.local import LocalModel
 
-    with failures_explained(), LocalModel(source or None, port=port, window=window) as model:
-        with suppress(KeyboardInterrupt):
-            print(printable(_BANNER.format(model=model), keep="\n"), flush=True)
-            while True:
-                model.check(wait=1)
+    with (
+        failures_explained(),
+        LocalModel(source or None, port=port, window=window) as model,
+        suppress(KeyboardInterrupt),
+    ):
+        print(printable(_BANNER.format(model=model), keep="\n"), flush=True)
+        while True:
+            model.check(wait=1)
 
 
 def register(app: typer.Typer) -> None:

@@ -4,7 +4,7 @@ import difflib
 import re
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import decode, label, visible, whole_lines
+from agentscratch.coder.files.textfiles import as_model_sees, decode, label, whole_lines
 
 
 # `difflib` can take quadratic time. So it is given only the part between the first and last lines
@@ -46,4 +46,4 @@ def diff_of(name: str, before: bytes | None, after: bytes | None, mode: int | No
     lines.append(f"+++ {'/dev/null' if after is None else b}\n")
     lines += _hunks(old, new)
     unended = "\n\\ No newline at end of file\n"
-    return visible("".join(line if line.endswith("\n") else line + unended for line in lines))
+    return as_model_sees("".join(line if line.endswith("\n") else line + unended for line in lines))

@@ -4,14 +4,20 @@ import difflib
 import re
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import SURROGATE, ending_at, lines_of, visible, whole_lines
+from agentscratch.coder.files.textfiles import (
+    SURROGATE,
+    as_model_sees,
+    ending_at,
+    lines_of,
+    whole_lines,
+)
 
 
 # The model quotes what it saw, so we search for its words with a pattern that allows for what it
 # could not see.
 def pattern_for(quoted: str) -> str:
     "A regular expression for any text that looks like `quoted` to a model."
-    pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, visible(quoted).split("\n")))
+    pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, as_model_sees(quoted).split("\n")))
     return pattern.replace("\ufffd", "[\ufffd\ud800-\udfff]")
 
 
@@ -23,7 +29,7 @@ def in_style_of(old: str, new: str, ending: str) -> str:
     if old.count("\r\n") in (0, old.count("\n")) and not SURROGATE.search(old):
         return new.replace("\n", ending_at(old, 0) if "\n" in old else ending)
     olds, news = whole_lines(old), whole_lines(new)
-    matcher = difflib.SequenceMatcher(None, [visible(line) for line in olds], news)
+    matcher = difflib.SequenceMatcher(None, [as_model_sees(line) for line in olds], news)
     for kind, i, i_end, j, j_end in matcher.get_opcodes():
         for step in range(j_end - j):
             near = olds[max(0, min(i + step, i_end - 1))]

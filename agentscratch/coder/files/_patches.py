@@ -9,7 +9,7 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import visible, whole_lines
+from agentscratch.coder.files.textfiles import as_model_sees, whole_lines
 
 
 @dataclass
@@ -22,7 +22,7 @@ class Hunk:
     @property
     def old(self) -> list[str]:
         "The lines that it expects to find, as a model sees them."
-        return [visible(line[1:]).removesuffix("\n") for line in self.lines if line[0] != "+"]
+        return [as_model_sees(line[1:]).removesuffix("\n") for line in self.lines if line[0] != "+"]
 
 
 @dataclass

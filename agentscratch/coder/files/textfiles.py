@@ -115,7 +115,7 @@ def is_binary(path: str | Path) -> bool:
     return b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
 
 
-def visible(content: str) -> str:
+def as_model_sees(content: str) -> str:
     "`content` as a model sees it: LF endings, and U+FFFD for each byte that has no meaning."
     content = content.replace("\r\n", "\n")
     return content if content.isascii() else SURROGATE.sub("\ufffd", content)
@@ -125,7 +125,7 @@ def visible(content: str) -> str:
 # differ from those of an editor, git or a traceback.
 def lines_of(content: str) -> list[str]:
     "The lines as a model sees them, without their endings."
-    return visible(content).removesuffix("\n").split("\n") if content else []
+    return as_model_sees(content).removesuffix("\n").split("\n") if content else []
 
 
 def whole_lines(content: str) -> list[str]:

@@ -8,12 +8,12 @@ from typing import Any
 
 from agentscratch._runtime.failures import ToolError
 from agentscratch.coder.files.textfiles import (
+    as_model_sees,
     decode,
     is_binary,
     label,
     lines_of,
     read_bytes,
-    visible,
 )
 from agentscratch.coder.search import _ripgrep as ripgrep
 from agentscratch.coder.search._patterns import Matcher, glob_matcher, regex
@@ -196,7 +196,7 @@ def grep(
 
     def rows() -> Iterator[str]:
         for file in candidates(workspace, walk, pattern, glob):
-            if anywhere(visible(content := text_of(workspace, file, walk.notes))):
+            if anywhere(as_model_sees(content := text_of(workspace, file, walk.notes))):
                 yield from lines_matching(content, label(workspace.name(file)), matches)
 
     return answer(rows(), 200, walk.notes, advice)
