@@ -97,11 +97,10 @@ def show_notebook(page, address):
     "Bring up a notebook, in a new tab of JupyterLab if that is loaded, which is much quicker."
     server, _, name = address.partition("?")[0].partition("/lab/tree/")
     if page.url.startswith(f"{server}/"):
-        command = "jupyterapp.commands.execute('docmanager:open', {path})"
-        page.evaluate(f"async path => {{ await (await {command}).revealed }}", name)
+        page.evaluate("path => void jupyterapp.commands.execute('docmanager:open', {path})", name)
     else:
         page.goto(address)
-    return page.locator(".jp-NotebookPanel:not(.lm-mod-hidden)")
+    return page.get_by_role("tabpanel", name=name.rpartition("/")[2], exact=True)
 
 
 def open_notebook(page, address):

@@ -173,7 +173,7 @@ inspector.at(2)
 
 @pytest.fixture(scope="module")
 def desk(page, home, address):
-    "Shared by the tests that follow, of which the last ends its kernel."
+    "Shared by the tests that follow, of which the last moves on to another notebook."
     sources = [DESK, 'ChatBox(desk, approve=["refund"], prompt="Refund both")', REWRITE]
     book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in sources])
     book.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
@@ -206,19 +206,21 @@ def test_a_double_click_answers_one_question(page, desk):
 def test_the_halves_of_a_rewrite_stack_in_a_narrow_window(page, desk, width, stacked):
     page.set_viewport_size({"width": width, "height": 1000})
     page.wait_for_function(
-        """stacked => {
-            const halves = document.querySelectorAll('.agentscratch-inspector [style*="380px"]');
+        """([view, stacked]) => {
+            const halves = view.querySelectorAll('[style*="380px"]');
             const [old, now] = [...halves].map(half => half.getBoundingClientRect());
             return old.width > 300 && now.width > 300 && now.top >= old.bottom == stacked;
         }""",
-        arg=stacked,
+        arg=[desk.locator(".agentscratch-inspector").element_handle(), stacked],
     )
 
 
 def test_a_saved_widget_becomes_its_still_form_when_the_kernel_has_gone(page, home, address, desk):
-    invitations = desk.get_by_text("Run this cell in JupyterLab to").filter(visible=True)
+    def invitations(notebook):
+        return notebook.get_by_text("Run this cell in JupyterLab to").filter(visible=True)
+
     expect(desk.locator(".agentscratch-inspector")).to_be_visible()
-    expect(invitations).to_have_count(0)
+    expect(invitations(desk)).to_have_count(0)
     page.keyboard.press("ControlOrMeta+s")
     saved, give_up = home / "course" / "desk.ipynb", time.monotonic() + 60
     while b"Request 2 of 2" not in saved.read_bytes():
@@ -226,12 +228,12 @@ def test_a_saved_widget_becomes_its_still_form_when_the_kernel_has_gone(page, ho
         page.wait_for_timeout(50)
     saved.with_name("reopened.ipynb").write_bytes(saved.read_bytes())  # which gets a new kernel
 
-    show_notebook(page, address("reopened.ipynb"))
-    errors = desk.get_by_text("model not found")
+    reopened = show_notebook(page, address("reopened.ipynb"))
+    errors = reopened.get_by_text("model not found")
     expect(errors).to_have_count(2)
     expect(errors.filter(visible=True)).to_have_count(0)
-    expect(invitations).to_have_count(2)
-    expect(desk.get_by_text("Request 2 of 2")).to_be_visible()
+    expect(invitations(reopened)).to_have_count(2)
+    expect(reopened.get_by_text("Request 2 of 2")).to_be_visible()
 
 
 def test_fail_and_then_pass_a_drill(page, address):
