@@ -38,12 +38,14 @@ def draw_step(recording: Recording, index: int, pane: str, *, live: bool) -> str
     else:
         request = panels.draw_notices(step, renderer) + panels.draw_news(step, last, renderer, most)
     size = f"{counted(step.count, 'message')}, {counted(step.usage.total_input_tokens, 'token')}"
+    # The second half of a rewrite would be lost below the edge of a box that scrolls.
+    scrolls = pane != PANES[0] or step.before is None
     parts = [
         draw_speaker(step.speaker),
         panels.chart(steps, chosen=index),
         panels.step_tiles(steps, index),
         div("heading", f"Request {index + 1} of {len(steps)} ", dim(size) if step.reply else ""),
-        div("", request, style="max-height:480px;overflow:auto"),
+        div("", request, style="max-height:480px;overflow:auto" if scrolls else ""),
         div("heading", "Reply ", dim(step.reply.stop_reason) if step.reply else ""),
         panels.draw_reply(step, renderer, timed=live),
     ]

@@ -60,7 +60,7 @@ def _with_problems(drawn: str, problems: list[Problem] | None) -> str:
 
 
 def row(who: str, *inside: str) -> str:
-    return div("row", div("who", escape(who)), div("wide", *inside))
+    return div("row", div("who", escape(who)), div("body", *inside))
 
 
 def reply_blocks(content: Any, results: Mapping[str, Json], renderer: Renderer) -> list[str]:
