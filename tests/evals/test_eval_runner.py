@@ -160,6 +160,7 @@ def test_version_1_is_read():
         0.25,
     )
     assert (report.spent, report.unaccounted, report.missing) == (0.5, 0.5, 2)
+    assert "Counting them, the rate is from 25% to 75%" in str(report)
 
 
 def test_an_unknown_price_is_refused_unless_there_is_no_cap(tmp_path):

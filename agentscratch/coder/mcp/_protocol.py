@@ -25,6 +25,7 @@ from mcp.shared.message import SessionMessage
 from pydantic import ValidationError
 
 from agentscratch import __version__
+from agentscratch._runtime.text import decode
 from agentscratch._wire.text import plain
 from agentscratch.coder.mcp._process import Child
 
@@ -34,7 +35,7 @@ logging.getLogger("mcp").addHandler(logging.NullHandler())  # no tracebacks on t
 def parse(line: bytes) -> SessionMessage | None:
     "The message on a line. Bad bytes and halves of emoji are replaced, so as not to lose it."
     try:
-        data = plain(json.loads(line.decode("utf-8-sig", "replace")))
+        data = plain(json.loads(decode(line, "replace")))
         return SessionMessage(types.jsonrpc_message_adapter.validate_python(data, by_name=False))
     except (ValueError, RecursionError):
         return None

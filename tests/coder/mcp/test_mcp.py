@@ -202,6 +202,19 @@ def test_names_are_valid_and_distinct(pairs):
     assert len(names) == len(pairs) and all(re.fullmatch(r"[\w-]{1,64}", n, re.A) for n in names)
 
 
+def test_a_message_survives_a_byte_order_mark_and_a_bad_byte():
+    from agentscratch.coder.mcp._protocol import parse
+
+    line = b'\xef\xbb\xbf{"jsonrpc": "2.0", "id": 1, "result": {"a": "\xff"}}'
+    assert parse(line).message.result == {"a": "\ufffd"} and parse(b"Started!") is None
+
+
+def test_a_log_full_of_colour_keeps_its_last_words():
+    noise = r"for n in $(seq 400); do printf '\033[m'; done >&2; echo No token. >&2"
+    with connect({"s": Server(command="sh", args=["-c", noise])}) as connected:
+        assert connected.status()[0].warnings[-1].endswith("No token.")
+
+
 def test_results_are_carried_over(simulator, one):
     def reply(*content, **more):
         return use(one, "s__reply", result={"content": list(content), **more})
@@ -299,10 +312,12 @@ def test_ctrl_c_while_connecting_leaves_nothing(tmp_path, request):
 
 HOST = """
 import signal, sys
+from agentscratch._runtime.startup import skip_slow_imports
 from agentscratch.coder.mcp import Server, connect
 
+skip_slow_imports()
 signal.signal(signal.SIGINT, signal.default_int_handler)
-server = Server(command=sys.executable, args=[sys.argv[1], "deaf"])
+server = Server(command=sys.executable, args=["-S", sys.argv[1], "deaf"])
 tools = {each.name: each for each in connect({"s": server}).tools}
 try:
     tools["s__hang"]()

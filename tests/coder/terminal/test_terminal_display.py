@@ -8,6 +8,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from prompt_toolkit.completion import CompleteEvent
+from prompt_toolkit.document import Document
 from rich.cells import cell_len
 from rich.console import Console
 from terminal_helpers import project  # noqa: F401
@@ -19,8 +21,10 @@ from agentscratch.coder.terminal._asking import answer_in, show_question
 from agentscratch.coder.terminal._chat import respond, take_turn, welcome_to
 from agentscratch.coder.terminal._commands import NAMES, Commands, command_in, obey
 from agentscratch.coder.terminal._display import Display
-from agentscratch.coder.terminal._input import history_for
-from agentscratch.coder.terminal._panels import call_panel, question_panel
+from agentscratch.coder.terminal._input import Completions, history_for
+from agentscratch.coder.terminal._keyboard import as_typed
+from agentscratch.coder.terminal._panels import call_panel, dollars, question_panel, shortened
+from agentscratch.coder.terminal._rendering import coloured_diff, highlighted, settled
 from agentscratch.coder.terminal._screen import Screen, console_on
 from agentscratch.sim import call
 
@@ -123,6 +127,35 @@ def test_a_question_spells_out_what_draws_nothing(screen):
     assert ascii(preview)[1:-1] in taken(screen)
 
 
+def test_only_a_block_with_another_after_it_is_final():
+    assert settled("One.\n\n```\nx = 1\n\ny = 2\n") == ("One.\n", "```\nx = 1\n\ny = 2\n")
+    assert settled("1. a\n\n2. b\n") == ("", "1. a\n\n2. b\n")
+
+
+def test_code_and_diffs_are_coloured():
+    assert highlighted("x = 1", "python").spans and highlighted("x", "no such one").plain == "x"
+    assert [span.style for span in coloured_diff("-old\n+new").spans] == ["red", "green"]
+
+
+def test_what_is_cut_or_rounded_says_so():
+    assert shortened("1\n2\n3\n4\n5\n", 1, 1) == "1\n… 3 more lines\n5"
+    assert list(map(dollars, (0.00001, 0.0123, 12.3))) == ["under $0.0001", "$0.0123", "$12.30"]
+
+
+def test_early_keys_are_edited_as_on_a_line():
+    assert as_typed(b"tezt\x7f\x7f\x7fest\x1b[A it") == "test it"
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"), [("/sta", "/stats"), ("/approval n", "never"), ("Look in s", "src/")]
+)
+def test_tab_completes_commands_their_arguments_and_paths(tmp_path, typed, offered):
+    (tmp_path / "src").mkdir()
+    completer = Completions(tmp_path, lambda name: ["auto", "never"])
+    offers = completer.get_completions(Document(typed), CompleteEvent(completion_requested=True))
+    assert [offer.text for offer in offers] == [offered]
+
+
 def test_the_first_format_of_prompt_history_is_read(project):
     (path := Path(history_for(project).filename)).write_text("\n# 2026-12-25\n+one\n+two\n")
     assert path.name.endswith(".v1.txt")
@@ -197,6 +230,7 @@ def test_habits_from_other_agents_lead_somewhere(slash):
     assert "Did you mean /stats?" in slash("/cost")
     assert "Did you mean /restore?" in slash("/rewind")
     assert command_in("exit") == command_in("quit") == ("exit", "")
+    assert command_in("/etc/hosts looks wrong") is None
     assert command_in(" exit") is command_in("exit early on errors") is None
 
 

@@ -136,7 +136,7 @@ def test_trust_without_a_terminal(project, simulator):
     assert "Ignored" not in code("write").stderr and (project / "b").exists()
 
 
-def test_a_noisy_tool_cannot_spoil_the_object(project, simulator):
+def test_a_noisy_tool_cannot_spoil_the_object(project, simulator, capfd):
     (tools := project / ".agentscratch" / "tools").mkdir(parents=True)
     (tools / "noisy.py").write_text(
         "import os\nfrom agentscratch import tool\nprint('loaded')\n\n"
@@ -144,9 +144,11 @@ def test_a_noisy_tool_cannot_spoil_the_object(project, simulator):
         "    'Talk.'\n    return os.system('echo loud')\n"
     )
     simulator.script("talk", call("noisy"), "Exit {result}")
-    done = subprocess.run([*COMMAND, "talk", "--json", "--trust"], input=b"", capture_output=True)
+    done = code("talk", "--json", "--trust")
+    os.write(1, b"given back")
+    underneath = capfd.readouterr()
     assert json.loads(done.stdout)["text"] == "Exit 0"
-    assert b"loaded" in done.stderr and b"loud" in done.stderr
+    assert "loaded" in done.stderr and "loud" in underneath.err and underneath.out == "given back"
 
 
 def test_a_closed_pipe_stops_the_run(simulator):
