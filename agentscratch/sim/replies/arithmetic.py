@@ -58,7 +58,7 @@ class _Evaluation:
             return tree
         if tree not in self.values:
             left, right = self.value(tree.left), self.value(tree.right)
-            self.values[tree] = self.result(tree.job, left, right)
+            self.values[tree] = self.result(tree.tool, left, right)
         return self.values[tree]
 
     def result(self, job: str, left: Number | None, right: Number | None) -> Number | None:

@@ -87,7 +87,7 @@ def operator_for(view: View, job: str) -> tuple[str, str, str] | None:
         first, second = list(parameters)[:2]
         fits = _required(view, name) <= 2 and _takes_numbers([*parameters.values()][:2])
         found = _operation_in(summary, first, second) if fits or name == job else None
-        if found and found.job == job:
+        if found and found.tool == job:
             swapped = found.left == 1 and job in ("subtract", "divide")
             return (name, second, first) if swapped else (name, first, second)
     return None

@@ -22,7 +22,7 @@ NUMBER = r"(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?(?:e[+-]?\d{1,3})?|\.\d+"
 class Operation:
     "A step that can be asked for once both operands are known."
 
-    job: str  # add, subtract, multiply or divide
+    tool: str  # its usual name: add, subtract, multiply or divide
     left: "Expression"
     right: "Expression"
 
