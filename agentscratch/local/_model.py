@@ -16,14 +16,8 @@ from agentscratch.providers import OpenAIClient
 from . import _program
 from ._errors import LocalModelError, require
 from ._progress import say
-from ._server import HOST, Server, free_port
+from ._server import HOST, Server, free_port, model_flags
 from ._weights import Granite, weights_for
-
-# Left alone, the default model sends calls together that depend on each other, and invents the
-# arguments that it cannot know yet. A newline follows a call only when another is coming, so
-# stopping there allows one call a reply. Stopping at a second "<tool_call>" would also lose a
-# first call that follows prose.
-_GRANITE_FLAGS = ["--temp", "0", "--reverse-prompt", "</tool_call>\n"]
 
 
 class LocalModel:
@@ -83,10 +77,7 @@ class LocalModel:
         if not (program := _program.find()):
             require("rattler")
             say(_program.NOTICE)
-        flags = ["--model", str(self._weights.fetch()), "--alias", self.name, "--jinja"]
-        # Requests take turns, so that each has the whole window.
-        flags += ["--ctx-size", str(self.window), "--parallel", "1"]
-        flags += _GRANITE_FLAGS if self.is_default else []
+        flags = model_flags(self._weights.fetch(), self.name, self.window, self.is_default)
         program = program or _program.install()
         try:
             self._port = free_port(self._port)  # the last one, which clients already have

@@ -30,6 +30,18 @@ _TUNING = {
     "OMP_WAIT_POLICY": "passive",
 }
 
+# Left alone, the default model sends calls together that depend on each other, and invents the
+# arguments that it cannot know yet. A newline follows a call only when another is coming, so
+# stopping there allows one call a reply. Stopping at a second "<tool_call>" would also lose a
+# first call that follows prose.
+_GRANITE_FLAGS = ["--temp", "0", "--reverse-prompt", "</tool_call>\n"]
+
+
+def model_flags(weights: Path, name: str, window: int, is_granite: bool) -> list[str]:
+    flags = ["--model", str(weights), "--alias", name, "--jinja", "--ctx-size", str(window)]
+    flags += ["--parallel", "1"]  # requests take turns, so that each has the whole window
+    return flags + _GRANITE_FLAGS if is_granite else flags
+
 
 def free_port(port: int) -> int:
     """`port` if it is free, or any free port for 0."""
