@@ -27,12 +27,15 @@ def widgets() -> Any:
 
 # A saved notebook refers to a widget that dies with its kernel, and JupyterLab would show an error
 # in its place. So a view is two outputs, the widget and then the still form, and these rules show
-# one of them. The first travels inside the widget, so it applies only while that is on the screen.
-_HIDE_STILL = "<style>.still-KEY {display: none}</style>"
+# one of them. The first travels inside the widget, so it needs no trust and goes when that goes. In
+# JupyterLab it reaches only its own cell, since a copy of the notebook may be open too.
+_HIDE_STILL = """<style>
+.jp-OutputArea:has(.live-KEY:not(.jupyter-widgets-disconnected)) .still-KEY,
+.still-KEY:not(.jp-OutputArea *) {display: none}
+</style>"""
 _HIDE_DEAD_WIDGET = """<style>
 .jp-OutputArea-child:has(+ * .still-KEY):not(:has(.live-KEY:not(.jupyter-widgets-disconnected)))
 {display: none}
-.jp-OutputArea-child:has(.live-KEY.jupyter-widgets-disconnected) + * .still-KEY {display: block}
 </style>"""
 
 

@@ -173,7 +173,7 @@ inspector.at(2)
 
 @pytest.fixture(scope="module")
 def desk(page, home, address):
-    "Shared by the tests that follow, of which the last moves on to another notebook."
+    "Shared by the tests that follow, of which the last restarts its kernel."
     sources = [DESK, 'ChatBox(desk, approve=["refund"], prompt="Refund both")', REWRITE]
     book = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(each) for each in sources])
     book.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
@@ -234,6 +234,12 @@ def test_a_saved_widget_becomes_its_still_form_when_the_kernel_has_gone(page, ho
     expect(errors.filter(visible=True)).to_have_count(0)
     expect(invitations(reopened)).to_have_count(2)
     expect(reopened.get_by_text("Request 2 of 2")).to_be_visible()
+
+    show_notebook(page, address("desk.ipynb"))
+    expect(desk.locator(".agentscratch-inspector")).to_be_visible()
+    page.evaluate("void jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(invitations(desk)).to_have_count(2)
+    expect(desk.locator(".agentscratch-inspector")).to_be_hidden()
 
 
 def test_fail_and_then_pass_a_drill(page, address):
