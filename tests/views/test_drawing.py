@@ -242,7 +242,15 @@ def test_the_page_of_a_damaged_log_has_all_that_can_be_read(tmp_path, monkeypatc
     Path("cut.jsonl").write_bytes(SAMPLE.read_bytes() + b'{"type":"mess\xff')
     assert view("cut.jsonl").exit_code == 0
     text = text_of(Path("cut.html").read_text(encoding="utf-8"))
-    order = ["Model requested: ", "half a line", "Step 1", "Raise the tax.", "TAX = 21", "rewritten", "make deploy"]
+    order = [
+        "Model requested: ",
+        "half a line",
+        "Step 1",
+        "Raise the tax.",
+        "TAX = 21",
+        "rewritten",
+        "make deploy",
+    ]
     assert re.search(".*".join(order), text, re.S)
     assert "unchanged.4 userTest it." in text  # a new prompt is not left inside the folded rewrite
 
