@@ -119,6 +119,18 @@ def open_notebook(page, address):
     raise AssertionError("The kernel never ran the first cell.")
 
 
+def close_notebooks(page):
+    "Close every tab and end its kernel. Left open, they slow all that follows."
+    page.evaluate(
+        """async () => {
+            for (const tab of [...jupyterapp.shell.widgets("main")]) {
+                await tab.sessionContext?.shutdown();
+                tab.dispose();
+            }
+        }"""
+    )
+
+
 def run_all(page, notebook, command="run-all-cells"):
     "Run every cell from the menu, wait for the last, and check that none raised."
     from playwright.sync_api import expect

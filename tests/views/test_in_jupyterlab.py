@@ -9,6 +9,7 @@ import nbformat
 import pytest
 from browser_helpers import (
     browser_page,
+    close_notebooks,
     jupyterlab,
     needs_chromium,
     open_notebook,
@@ -145,6 +146,7 @@ def test_every_widget_of_a_lesson_works(page, home, address, name):
     if "ChatBox" in kinds:  # its tools really ran, and the first cell would hide what they left
         notebook.locator(".jp-CodeCell .jp-InputPrompt").nth(1).click()
         run_all(page, notebook, command="run-all-below")
+    close_notebooks(page)
 
 
 DESK = """
@@ -240,6 +242,8 @@ def test_a_saved_widget_becomes_its_still_form_when_the_kernel_has_gone(page, ho
     page.evaluate("void jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
     expect(invitations(desk)).to_have_count(2)
     expect(desk.locator(".agentscratch-inspector")).to_be_hidden()
+    expect(desk.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]')).to_be_attached()
+    close_notebooks(page)
 
 
 def test_fail_and_then_pass_a_drill(page, address):
