@@ -126,7 +126,9 @@ class Workspace:
         except ValueError as error:
             raise ToolError(str(error)) from None
         if self.confined and not self.contains(real):
-            raise ToolError(f"{path} leads outside the workspace. Use a path inside it.")
+            raise ToolError(
+                f"{path} leads outside the workspace. Give a path relative to it: . is its top."
+            )
         return real
 
     def is_secret(self, real: Path) -> bool:

@@ -4,6 +4,8 @@ The docstrings of the tools are their descriptions, which the model reads.
 """
 
 import copy
+import os
+from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,7 @@ from agentscratch.coder.files._changes import Change, save
 from agentscratch.coder.files._edits import in_style_of, replaced
 from agentscratch.coder.files._hunks import mode_after, patched
 from agentscratch.coder.files._patches import parse_patch
-from agentscratch.coder.files.textfiles import decode, lines_of, read_bytes
+from agentscratch.coder.files.textfiles import decode, label, lines_of, read_bytes
 from agentscratch.coder.workspace import Workspace
 from agentscratch.tools import Tool, ToolCall, tool
 
@@ -40,6 +42,20 @@ def page(lines: list[str], offset: int, limit: int) -> str:
     return "\n".join(shown)
 
 
+def near_miss(workspace: Workspace, missing: Path) -> str | None:
+    "A question that names the neighbour of `missing` that was probably meant, if there is one."
+    try:
+        names = {name.lower(): name for name in os.listdir(missing.parent)}
+    except OSError:
+        return None
+    close = get_close_matches(missing.name.lower(), names, n=1, cutoff=0.85)
+    return (
+        f"Did you mean {label(workspace.name(missing.parent / names[close[0]]))}?"
+        if close
+        else None
+    )
+
+
 def read_file(workspace: Workspace, path: str, offset: int = 1, limit: int = 2000) -> str:
     """Read a text file. Each line is shown after its number and a tab, which are not in the file.
 
@@ -51,7 +67,8 @@ def read_file(workspace: Workspace, path: str, offset: int = 1, limit: int = 200
     real = workspace.locate(path)
     data = read_bytes(real, path)
     if data is None:
-        raise ToolError(f"{path} does not exist. Look for it with glob or list_dir.")
+        advice = near_miss(workspace, real) or "Look for it with glob or list_dir."
+        raise ToolError(f"{path} does not exist. {advice}")
     text = decode(data, path)
     lines = lines_of(text.content)
     if offset > max(len(lines), 1):

@@ -195,9 +195,16 @@ def grep(
     anywhere = bool if ripgrep.needs_lines(pattern) else regex("(?m)" + pattern)
 
     def rows() -> Iterator[str]:
+        found = False
         for file in candidates(workspace, walk, pattern, glob):
             if anywhere(as_model_sees(content := text_of(workspace, file, walk.notes))):
-                yield from lines_matching(content, label(workspace.name(file)), matches)
+                for row in lines_matching(content, label(workspace.name(file)), matches):
+                    found = True
+                    yield row
+        if glob and not found:
+            walk.notes.insert(
+                0, f"Only files that fit {label(glob)} were searched. Try without glob."
+            )
 
     return answer(rows(), 200, walk.notes, advice)
 

@@ -488,3 +488,18 @@ def test_an_edit_does_not_make_a_part_read_file_a_read_one(desk):
     assert "not seen all" in desk.refused("write_file", path="f.txt", content="x\n")
     desk.ok("read_file", path="f.txt")
     desk.ok("write_file", path="f.txt", content="x\n")
+
+
+@pytest.mark.parametrize(
+    "path, advice",
+    [
+        ("docs/versions.md", "Did you mean docs/VERSIONS.md?"),
+        ("docs/VERSION.md", "Did you mean docs/VERSIONS.md?"),
+        ("docs/guide.md", "Look for it with glob"),
+        ("elsewhere/VERSIONS.md", "Look for it with glob"),
+        ("../VERSIONS.md", "Give a path relative to it"),
+    ],
+)
+def test_a_wrong_path_gets_a_way_on(desk, path, advice):
+    desk.put("docs/VERSIONS.md", "1.10")
+    assert advice in desk.refused("read_file", path=path)

@@ -250,3 +250,10 @@ def test_rg_and_the_fallback_give_the_same_results(tmp_path, monkeypatch, seed):
 )
 def test_a_glob_matches_the_whole_path(glob, path, matches):
     assert glob_matcher(glob)(path) == matches
+
+
+def test_grep_blames_its_glob_only_when_it_finds_nothing(desk):
+    desk.put("logs/monday.txt", "ERROR")
+    assert "Only files that fit *.log" in desk.ok("grep", pattern="ERROR", glob="*.log")
+    assert "Only files" not in desk.ok("grep", pattern="ERROR", glob="*.txt")
+    assert "Only files" not in desk.ok("grep", pattern="WARNING")
