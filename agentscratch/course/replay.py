@@ -71,7 +71,7 @@ class Replay:
                     return reply_of(exchange)
         raise NotRecorded(
             "No reply to this request was recorded. For a new prompt or tool, switch the model on: "
-            "run course.use_local_model(), and then this cell again.",
+            "run course.use_local_model(), which downloads about 900 MB once, and then this cell.",
             status=404,
         )
 

@@ -226,8 +226,8 @@ class Course:
 def _announce(course: Course, settings: Settings) -> None:
     if not course.live:
         print("Using the simulator. It is not a language model, and it costs nothing.")
-        if settings.local:
-            print("course.real_client() uses the local model, and starts it when first called.")
+        if settings.local or _process.local:
+            print("course.real_client() uses the local model, which is a real one.")
         return
     money = f"${settings.max_cost:g} (${course.spent:.2f} so far)"
     cap = f"Calls stop once this kernel has spent {money}."

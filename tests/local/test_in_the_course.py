@@ -46,6 +46,7 @@ def test_nothing_is_downloaded_unless_asked(site, llama):
 def test_one_call_switches_it_on_until_the_kernel_ends(llama, capsys):
     start().use_local_model()
     course = start()  # the first cell, run again
+    assert "uses the local model" in capsys.readouterr().out
     course.use_local_model()
     assert ask(course.real_client()) == FAKE and len(llama.starts) == 1
     assert "(Asking granite-4.0-350m, on this computer.)" in capsys.readouterr().out
