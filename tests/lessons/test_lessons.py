@@ -1,14 +1,12 @@
 """The lessons as learners use them: solved, solved wrongly, rerun, and against another provider."""
 
 import json
-import os
 import re
 import runpy
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from notebook_helpers import output_of, run_cells
 
 from agentscratch.sim import Simulator
 
@@ -16,18 +14,6 @@ NBS = Path(__file__).parents[2] / "nbs"
 LESSONS = sorted(path.stem for path in NBS.glob("*.ipynb"))
 ANSWER = re.compile(r"<summary>Answer</summary>\s*```python\n(.*?)```", re.S)
 
-RUNNER = """
-import json, sys
-from execnb.shell import CaptureShell
-
-shell, printed = CaptureShell(), []
-for source in json.load(sys.stdin):
-    outputs = shell.run(source)
-    if shell.exc:
-        sys.exit(f"{source}\\n\\n{shell.exc!r}")
-    printed.append("".join("".join(output.get("text", "")) for output in outputs))
-print(json.dumps(printed))
-"""
 
 HELPERS = str(Path(__file__).parents[1] / "helpers")
 NEW_QUESTIONS = f"import sys; sys.path.append({HELPERS!r})\n"
@@ -58,17 +44,8 @@ def cells_of(lesson):
 
 def run(sources, folder, **variables):
     """What each of `sources` prints, when they are run in turn in one fresh shell."""
-    env = {k: v for k, v in os.environ.items() if not k.startswith(("AGENTSCRATCH_", "ANTHROPIC_"))}
-    done = subprocess.run(
-        [sys.executable, "-c", RUNNER],
-        input=json.dumps(sources),
-        cwd=folder,
-        env=env | {"PYTHONUTF8": "1"} | variables,
-        capture_output=True,
-        encoding="utf-8",
-    )
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
+    output_of(run_cells, sources, report := folder / ".printed", folder=folder, **variables)
+    return json.loads(report.read_bytes())
 
 
 @pytest.mark.parametrize("lesson", LESSONS)

@@ -127,6 +127,7 @@ def test_the_lessons_show_every_kind_of_widget():
     assert {kind for each in lessons for cell in each.cells for kind in views_in(cell)} == set(USES)
 
 
+@pytest.mark.widgets
 @pytest.mark.parametrize("name", LESSONS)
 def test_every_widget_of_a_lesson_works(page, home, address, name):
     lesson = nbformat.read(path := home / "course" / name, 4)
