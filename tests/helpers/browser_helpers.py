@@ -111,9 +111,12 @@ def open_notebook(page, address):
     notebook.locator('.jp-Notebook-ExecutionIndicator[data-status="idle"]').wait_for()
     prompt = notebook.locator(".jp-CodeCell .jp-InputPrompt").first
     for _ in range(PATIENCE // 2):
-        prompt.click()
-        page.keyboard.press("ControlOrMeta+Enter")
+        if (dialog := page.locator(".jp-Dialog")).count():  # we asked a moment too soon
+            print("JupyterLab said:", dialog.inner_text())
+            dialog.locator(".jp-mod-accept").click()
         with suppress(TimeoutError):
+            prompt.click(timeout=2000)
+            page.keyboard.press("ControlOrMeta+Enter")
             prompt.filter(has_text=re.compile(r"\[\d+\]")).wait_for(timeout=2000)
             return notebook
     raise AssertionError("The kernel never ran the first cell.")

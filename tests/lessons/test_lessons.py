@@ -15,9 +15,7 @@ LESSONS = sorted(path.stem for path in NBS.glob("*.ipynb"))
 ANSWER = re.compile(r"<summary>Answer</summary>\s*```python\n(.*?)```", re.S)
 
 
-HELPERS = str(Path(__file__).parents[1] / "helpers")
-NEW_QUESTIONS = f"import sys; sys.path.append({HELPERS!r})\n"
-NEW_QUESTIONS += "import new_questions; new_questions.check(globals())"
+NEW_QUESTIONS = "import new_questions; new_questions.check(globals())"
 
 
 def facts_of(lesson):
