@@ -18,16 +18,12 @@ compileall.compile_dir(TESTS.parent / "agentscratch", quiet=2)
 gc.set_threshold(200_000)
 
 # Tests with these marks run only when their option is given, as `.ci/run` does.
-ON_REQUEST = {
-    "widgets": ("--widgets", "clicks every widget of every lesson in a browser, for minutes"),
-    "real_model": ("--real-model", "downloads the local model, about 900 MB"),
-    "released": ("--released", "runs all 224 notebooks of the released course, for minutes"),
-}
+ON_REQUEST = {"slow": "--slow", "real_model": "--real-model"}
 
 
 def pytest_addoption(parser):
-    for option, cost in ON_REQUEST.values():
-        parser.addoption(option, action="store_true", help=cost)
+    for mark, option in ON_REQUEST.items():
+        parser.addoption(option, action="store_true", help=f"Run the tests marked {mark} too.")
 
 
 def pytest_configure(config):
@@ -46,9 +42,9 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_runtest_setup(item):
-    for mark, (option, cost) in ON_REQUEST.items():
-        if item.get_closest_marker(mark) and not item.config.getoption(option):
-            pytest.skip(f"{cost}: make test ARGS={option}")
+    for mark, option in ON_REQUEST.items():
+        if (found := item.get_closest_marker(mark)) and not item.config.getoption(option):
+            pytest.skip(f"{found.args[0]}: make test ARGS={option}")
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -48,7 +48,7 @@ def test_a_name_that_never_existed_is_still_an_error(module):
     assert not hasattr(import_module(module), "no_such_name")
 
 
-@pytest.mark.released
+@pytest.mark.slow("the 224 notebooks of the released course")
 @pytest.mark.parametrize("target", BATCHES)
 def test_its_notebooks_run(target, tmp_path):
     with tarfile.open(SAMPLE) as archive:

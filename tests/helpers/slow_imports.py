@@ -19,3 +19,4 @@ for name in (
     import_module(name)
 
 gc.freeze()  # or each child's collector would walk all of that, again and again
+gc.set_threshold(200_000)

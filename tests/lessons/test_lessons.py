@@ -49,9 +49,11 @@ def run(sources, folder, **variables):
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tmp_path):
     sources, expected, check, facts = [], {}, None, facts_of(lesson)
+    stubs = []
     for kind, source in cells_of(lesson):
         if kind == "code":
             sources += [source, source]
+            stubs += [source] * ("raise NotImplementedError" in source)
             if "with your_turn()" in source:
                 check, expected[len(sources) - 1] = source, "^Not started"
         for answer in ANSWER.findall(source):
@@ -62,6 +64,7 @@ def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tm
                 expected[len(sources) - 1] = f"(?s)^Not yet.*{hint}"
             sources += [answer, check]
             expected[len(sources) - 1] = "^Solved.\n$"
+            sources += stubs[-1:]  # the rest of the lesson must run with the exercise unsolved
     assert bool(expected) == facts["HAS_EXERCISE"]
     assert "sim.script(" not in "".join(sources), "It matches part of a prompt. Use sim.answer."
     sources.append(NEW_QUESTIONS)  # here, since a run of its own would cost far more

@@ -6,7 +6,7 @@ import pytest
 from agentscratch import Agent, ContextFull, Limits, repair, tool
 from agentscratch.local import LocalModel
 
-pytestmark = pytest.mark.real_model
+pytestmark = pytest.mark.real_model("the local model, a download of about 900 MB")
 
 
 @pytest.fixture(scope="module")

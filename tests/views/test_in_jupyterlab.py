@@ -19,6 +19,7 @@ from browser_helpers import (
 from playwright.sync_api import expect
 
 pytestmark = needs_chromium
+widget_tour = pytest.mark.slow("the widgets in a browser")
 ROOT = Path(__file__).parents[2]
 SOLUTION = ROOT / "tests" / "drills" / "answers" / "safe_calculator.py"
 SHOWN = re.compile(r"<(\w+): shown in a notebook>")
@@ -127,7 +128,7 @@ def test_the_lessons_show_every_kind_of_widget():
     assert {kind for each in lessons for cell in each.cells for kind in views_in(cell)} == set(USES)
 
 
-@pytest.mark.widgets
+@widget_tour
 @pytest.mark.parametrize("name", LESSONS)
 def test_every_widget_of_a_lesson_works(page, home, address, name):
     lesson = nbformat.read(path := home / "course" / name, 4)
@@ -186,6 +187,7 @@ def desk(page, home, address):
     return notebook
 
 
+@widget_tour
 def test_a_double_click_answers_one_question(page, desk):
     chat = desk.locator(".agentscratch-chat")
     press(chat, "Send")
@@ -205,6 +207,7 @@ def test_a_double_click_answers_one_question(page, desk):
     expect(chat).not_to_contain_text("Paying out A2")
 
 
+@widget_tour
 @pytest.mark.parametrize("width, stacked", [(900, True), (1500, False)])
 def test_the_halves_of_a_rewrite_stack_in_a_narrow_window(page, desk, width, stacked):
     page.set_viewport_size({"width": width, "height": 1000})
@@ -218,6 +221,7 @@ def test_the_halves_of_a_rewrite_stack_in_a_narrow_window(page, desk, width, sta
     )
 
 
+@widget_tour
 def test_a_saved_widget_becomes_its_still_form_when_the_kernel_has_gone(page, home, address, desk):
     def invitations(notebook):
         return notebook.get_by_text("Run this cell in JupyterLab to").filter(visible=True)
