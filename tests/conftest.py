@@ -16,6 +16,7 @@ sys.path.insert(0, paths[0])
 os.environ["PYTHONPATH"] = os.pathsep.join([*paths, *filter(None, [os.getenv("PYTHONPATH")])])
 compileall.compile_dir(TESTS.parent / "agentscratch", quiet=2)
 gc.set_threshold(200_000)
+sys.dont_write_bytecode = False  # so that the next run need not rewrite every assert again
 
 # Tests with these marks run only when their option is given, as `.ci/run` does.
 ON_REQUEST = {"slow": "--slow", "real_model": "--real-model"}

@@ -19,4 +19,3 @@ for name in (
     import_module(name)
 
 gc.freeze()  # or each child's collector would walk all of that, again and again
-gc.set_threshold(200_000)
