@@ -22,7 +22,6 @@ def tables():
     return runpy.run_path(str(BENCH / "tables.py"))
 
 
-@pytest.mark.slow("a quick run of the benchmark")
 def test_a_quick_run_tells_a_plain_loop_from_ours():
     done = bench("--quick", "--peers", "stdlib-loop", "--parts", "cpu", "cost", "crowd", "survival")
     assert done.returncode == 0, done.stdout + done.stderr  # with no SDK loop, CPU has no target

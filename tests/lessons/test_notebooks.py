@@ -18,12 +18,7 @@ def run(target, tmp_path):
     run_notebooks(tmp_path, target, BATCHES[target])
 
 
-# Lessons after Part I export nothing, and `test_lessons.py` runs all their cells.
-AGAIN = pytest.mark.slow("lessons 4 to 23 once more, through nbdev")
-TARGETS = [pytest.param(each, marks=[AGAIN] if "04" <= each < "99" else []) for each in BATCHES]
-
-
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", BATCHES)
 def test_notebooks_run(target, tmp_path):
     copy_course(tmp_path, source=ROOT)
     for name in BATCHES[target]:  # the sources, where a learner gets something else

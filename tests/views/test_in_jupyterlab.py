@@ -19,7 +19,7 @@ from browser_helpers import (
 from playwright.sync_api import expect
 
 pytestmark = needs_chromium
-widget_tour = pytest.mark.slow("the widgets in a browser")
+widget_tour = pytest.mark.slow("the rest of the widgets in a browser")
 ROOT = Path(__file__).parents[2]
 SOLUTION = ROOT / "tests" / "drills" / "answers" / "safe_calculator.py"
 SHOWN = re.compile(r"<(\w+): shown in a notebook>")
@@ -128,8 +128,12 @@ def test_the_lessons_show_every_kind_of_widget():
     assert {kind for each in lessons for cell in each.cells for kind in views_in(cell)} == set(USES)
 
 
-@widget_tour
-@pytest.mark.parametrize("name", LESSONS)
+ALWAYS = ("02_loop.ipynb", "03_agent.ipynb")  # between them, one widget of each kind
+
+
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if name in ALWAYS else [widget_tour]) for name in LESSONS]
+)
 def test_every_widget_of_a_lesson_works(page, home, address, name):
     lesson = nbformat.read(path := home / "course" / name, 4)
     cells = [cell for cell in lesson.cells if cell.cell_type == "code"]
