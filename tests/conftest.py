@@ -1,6 +1,7 @@
 import compileall
 import gc
 import os
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -17,6 +18,11 @@ os.environ["PYTHONPATH"] = os.pathsep.join([*paths, *filter(None, [os.getenv("PY
 compileall.compile_dir(TESTS.parent / "agentscratch", quiet=2)
 gc.set_threshold(200_000)
 sys.dont_write_bytecode = False  # so that the next run need not rewrite every assert again
+
+# A background job ignores Ctrl-C, and under nohup a hang-up too. Its children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+if sys.platform != "win32":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # Tests with these marks run only when their option is given, as `.ci/run` does.
 ON_REQUEST = {"slow": "--slow", "real_model": "--real-model"}

@@ -131,9 +131,7 @@ def test_the_same_command_resumes_after_a_signal(tmp_path, endpoint, how, code):
     endpoint.script("Set VALUE", reply, "Done.")
     words = [str(make_task(tmp_path)), "--workers=1", "--allow-unsandboxed"]
     argv, env = [sys.executable, "-m", "agentscratch", "eval", *words], {"TMPDIR": str(tmp_path)}
-    ignored = signal.signal(signal.SIGINT, signal.default_int_handler)  # as in a background job
     with subprocess.Popen(argv, stderr=subprocess.PIPE, env=os.environ | env) as process:
-        signal.signal(signal.SIGINT, ignored)
         try:
             assert busy.wait(90)
             process.send_signal(how)

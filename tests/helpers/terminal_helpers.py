@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import sys
 import time
 
@@ -57,8 +56,6 @@ class Person:
             [*COMMAND[1:], *arguments],
             env=env | variables,
             dimensions=(400, 80),
-            # A background job ignores Ctrl-C, and passes that on.
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.child.delaybeforesend = None
         self.screen, self.raw, self.row = pyte.Screen(80, 400), b"", 0

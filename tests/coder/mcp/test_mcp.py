@@ -296,10 +296,7 @@ def test_closing_leaves_no_descendant(tmp_path, flaws):
         use(connected, "s__search")
 
 
-def test_ctrl_c_while_connecting_leaves_nothing(tmp_path, request):
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
-
+def test_ctrl_c_while_connecting_leaves_nothing(tmp_path):
     def interrupt():
         eventually(lambda: len(list(tmp_path.glob("*.pid"))) == 2)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
@@ -311,12 +308,11 @@ def test_ctrl_c_while_connecting_leaves_nothing(tmp_path, request):
 
 
 HOST = """
-import signal, sys
+import sys
 from agentscratch._runtime.startup import skip_slow_imports
 from agentscratch.coder.mcp import Server, connect
 
 skip_slow_imports()
-signal.signal(signal.SIGINT, signal.default_int_handler)
 server = Server(command=sys.executable, args=["-S", sys.argv[1], "deaf"])
 tools = {each.name: each for each in connect({"s": server}).tools}
 try:
