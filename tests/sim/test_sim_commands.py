@@ -87,8 +87,8 @@ def test_a_port_that_cannot_be_used(simulator, capsys):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")
 def test_the_server_runs_until_ctrl_c():
-    code = "import sys; from agentscratch.cli.sim import serve; sys.exit(serve(0))"
-    with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True) as child:
+    command = [sys.executable, "-m", "agentscratch", "sim"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as child:
         try:
             server = SimpleNamespace(url=child.stdout.readline().split()[-1])
             assert post(server, request()).status == 200

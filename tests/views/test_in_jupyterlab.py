@@ -123,12 +123,13 @@ USES = {
 }
 
 
-def test_the_lessons_show_every_kind_of_widget():
-    lessons = [nbformat.read(ROOT / "nbs" / name, 4) for name in LESSONS]
+ALWAYS = ("02_loop.ipynb", "03_agent.ipynb")  # these are toured without --slow
+
+
+@pytest.mark.parametrize("names", [LESSONS, ALWAYS], ids=["all", "always"])
+def test_the_lessons_show_every_kind_of_widget(names):
+    lessons = [nbformat.read(ROOT / "nbs" / name, 4) for name in names]
     assert {kind for each in lessons for cell in each.cells for kind in views_in(cell)} == set(USES)
-
-
-ALWAYS = ("02_loop.ipynb", "03_agent.ipynb")  # between them, one widget of each kind
 
 
 @pytest.mark.parametrize(
