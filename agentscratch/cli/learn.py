@@ -8,6 +8,7 @@ import json
 import os
 import sys
 import sysconfig
+import textwrap
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -19,24 +20,28 @@ if TYPE_CHECKING:
     from agentscratch.course.folder import Copied
 
 
-def _listed(names: list[str]) -> str:
-    "Many drills get a count, so that the lessons stand out."
-    drills = [name for name in names if name.startswith("drills/")]
-    if len(drills) > 3:
-        names = [*(name for name in names if name not in drills), f"{len(drills)} under drills/"]
-    return ", ".join(names)
-
-
 def _report(folder: Path, copied: "Copied") -> str:
     lines = [f"Your copy of the course is in {folder}"]
-    if copied.added:
-        lines.append(f"Added: {_listed(copied.added)}.")
-    if copied.newer:
-        lines.append(f"The course has a newer version of: {_listed(copied.newer)}.")
-    if copied.unknown:
-        lines.append(f"Already there, and different from the course's: {_listed(copied.unknown)}.")
+    done = {"added": copied.added, "replaced": copied.replaced, "removed": copied.removed}
+    if counts := [f"{len(names)} {verb}" for verb, names in done.items() if names]:
+        lines.append(f"Course files: {', '.join(counts)}.")
+    kept = {
+        "The record of what was copied is damaged, so nothing was removed. It is kept as:": (
+            copied.damaged
+        ),
+        "You edited, ran or made these. They were moved, whole, to make way:": copied.moved,
+        "You edited or ran these. They stay as they are:": copied.edited,
+        "You edited or ran these. They stay, though the course has newer versions:": copied.newer,
+        "These differ from the course, and are not on record as copies. They stay:": copied.unknown,
+    }
+    for heading, names in kept.items():
+        if names:
+            listed = textwrap.wrap(
+                ", ".join(names), 78, break_long_words=False, break_on_hyphens=False
+            )
+            lines += [heading, *(f"  {line}" for line in listed)]
     if copied.newer or copied.unknown:
-        lines.append("Yours were kept. To get the course's, rename yours and run this again.")
+        lines.append("To get the course's version of a file, rename yours and run this again.")
     return "\n".join(lines)
 
 
@@ -45,6 +50,10 @@ def _report(folder: Path, copied: "Copied") -> str:
 # and put it first on Jupyter's search path, for this run only. `PATH` gets the same treatment, so
 # that `!nbdev-export` in a cell finds this environment's commands. A setting beside it turns off
 # JupyterLab's news prompt, which would pop up over the first lesson.
+#
+# With the folder on `PYTHONPATH`, `python -m my_agent` works anywhere. A lesson that was moved with
+# an earlier `my_agent` must still import that one, so the kernel starts as `ipykernel`, which puts
+# the notebook's own folder first. The usual `ipykernel_launcher` does not.
 def _first_on(variable: str, entry: Path | str) -> dict[str, str]:
     return {variable: os.pathsep.join(filter(None, [str(entry), os.environ.get(variable)]))}
 
@@ -56,7 +65,7 @@ def _write_json(path: Path, value: object) -> None:
 
 def _lab_environment(state: Path) -> dict[str, str]:
     kernel = {
-        "argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"],
+        "argv": [sys.executable, "-m", "ipykernel", "-f", "{connection_file}"],
         "display_name": "Python 3 (agentscratch)",
         "language": "python",
         "metadata": {"debugger": True},
@@ -68,6 +77,7 @@ def _lab_environment(state: Path) -> dict[str, str]:
         **_first_on("JUPYTER_PATH", state),
         **_first_on("JUPYTER_CONFIG_PATH", state),
         **_first_on("PATH", sysconfig.get_path("scripts")),
+        **_first_on("PYTHONPATH", state.parent),
         "JUPYTERLAB_WORKSPACES_DIR": str(state / "workspaces"),
     }
 
@@ -102,15 +112,15 @@ def _run_lab(folder: Path, options: Sequence[str]) -> None:
 def learn(folder: Path | None = None, *, launch: bool = True, options: Sequence[str] = ()) -> int:
     "Copy the course to `folder`, run JupyterLab there with `options`, and give the exit code."
     from agentscratch._runtime.extras import install_hint
-    from agentscratch.course.folder import STATE, FolderError, copy_course
+    from agentscratch.course.folder import RECORD, FolderError, copy_course
 
     if launch and not all(map(find_spec, ("jupyterlab", "nbdev", "claudette"))):
         print(f"The lessons need the course extra. {install_hint('course')}", file=sys.stderr)
         return 1
-    folder = folder or Path("." if Path(STATE, "copied.json").exists() else "my-course")
+    folder = folder or Path("." if Path(RECORD).exists() else "my-course")
     folder = Path(os.path.expanduser(folder)).resolve()
     try:
-        print(_report(folder, copy_course(folder)))
+        copy_course(folder, tell=lambda copied: print(_report(folder, copied), flush=True))
     except FolderError as error:
         print(error, file=sys.stderr)
         return 1
@@ -134,7 +144,11 @@ def _learn(
 ) -> None:
     """Open your own copy of the course in JupyterLab.
 
-    Files that are already in DIR are never overwritten. Options after -- go to JupyterLab.
+    An existing DIR is brought up to date. Untouched copies are replaced or removed. Whatever you
+    edited or ran is kept and named: a lesson moves to DIR/earlier if the course has changed it,
+    and your settings, answers and agent stay where they are.
+
+    Options after -- go to JupyterLab.
     """
     options = list(context.args)
     if folder and folder.startswith("-"):

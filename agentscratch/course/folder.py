@@ -2,7 +2,7 @@
 
 Part I's notebooks are the library's source, so a learner's experiments do not belong in `nbs/`:
 they would be exported into the package, and collide with the next `git pull`. Learners work on a
-copy, and one rule governs it. A file that exists is never written to.
+copy. This module says what goes into it and where it may be, and `upgrade` puts it there.
 
 A wheel carries `nbs/` and `settings.ini` inside the package, under `_course`. An editable install
 finds them in the checkout. As in nbdev, names that start with a dot or an underscore are scratch. A
@@ -10,17 +10,15 @@ drill's notebook holds its answers, so the learner gets a practice notebook in i
 with an interview round.
 """
 
-import hashlib
-import json
 import tomllib
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from pathlib import Path
 
 import agentscratch
+from agentscratch.course.parts import starting_files
+from agentscratch.course.upgrade import RECORD, STATE, Copied, FolderError, upgrade
 
-
-class FolderError(Exception):
-    "The course cannot be copied to that folder. The message says why."
+__all__ = ["RECORD", "STATE", "Copied", "FolderError", "copy_course", "create"]
 
 
 def _package() -> Path:
@@ -45,38 +43,50 @@ def _course_files(source: Path | None) -> dict[str, bytes]:
     source = source or (shipped if shipped.is_dir() else _package().parent)
     if not (source / "nbs" / "index.ipynb").is_file():
         raise FolderError("This copy of agentscratch has no lessons in it. Install it again.")
-    files = {"settings.ini": (source / "settings.ini").read_bytes()}
+    files = {"settings.ini": (source / "settings.ini").read_bytes(), "pyproject.toml": _PROJECT}
     for path in sorted((source / "nbs").rglob("*")):
         name = path.relative_to(source / "nbs")
         scratch = any(part.startswith((".", "_")) for part in name.parts)
         if path.suffix in (".ipynb", ".png", ".svg") and not scratch:
             files[name.as_posix()] = _learners_copy(path, name)
-    return files
+    return files | starting_files()
 
 
 # nbdev finds its project by walking up to a `pyproject.toml` that mentions it. From a working
 # folder it would either reach the real project, or stop at our `settings.ini` with an error. So the
 # folder is a small project of its own. It exports under another name, which can neither overwrite
-# the real package nor hide it from `import`.
-_PROJECT = b"""\
-# Running nbdev-export here turns your copies of the lessons into a package of your own,
-# my_agent. The installed agentscratch is not touched.
+# the real package nor hide it from `import`. Every release has begun the file with the same words.
+_OPENING = b"# Running nbdev-export here turns your copies of the lessons into a package"
+_PROJECT = (
+    _OPENING
+    + b""" of your own,
+# my_library. Neither my_agent nor the installed agentscratch is touched.
+# After `pip install -e .` here, `python -m my_agent` works in any folder.
+[build-system]
+requires = ["setuptools>=64"]
+build-backend = "setuptools.build_meta"
+
 [project]
 name = "my_agent"
+version = "0.1.0"
 requires-python = ">=3.11"
+dependencies = ["anthropic"]
+
+[tool.setuptools]
+packages = ["my_agent", "my_agent.reference"]
 
 [tool.nbdev]
-lib_path = "my_agent"
+lib_path = "my_library"
 nbs_path = "."
 recursive = false
 update_pyproject = false
 """
+)
 
 
 # A new folder inside a checkout is fine, and is what `make learn` uses. The checkout itself and its
 # source folders are not. We recognise a checkout by its contents, since the command may have been
 # installed from somewhere else.
-STATE = ".agentscratch"
 _SOURCES = ("", "nbs", "agentscratch", "tests", "docs", "bench", "scripts", ".ci", ".git")
 
 
@@ -104,26 +114,12 @@ def _check(folder: Path) -> None:
     if folder.exists() and not folder.is_dir():
         raise FolderError(f"{folder} is a file, not a folder. {advice}")
     project = folder / "pyproject.toml"
-    if project.exists() and not (folder / STATE).is_dir() and project.read_bytes() != _PROJECT:
+    if project.exists() and not (folder / RECORD).exists() and _OPENING not in project.read_bytes():
         raise FolderError(f"{folder} is already a Python project. {advice}")
 
 
-# Just running a notebook changes its file, so comparing the learner's copy with ours tells us
-# little. Instead we note a fingerprint of each file as we hand it over. If ours no longer matches
-# that note, the course has moved on. Line endings do not count, as git may change them.
-def _fingerprint(content: bytes) -> str:
-    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
-
-
-def _read_notes(path: Path) -> dict[str, str]:
-    try:
-        return dict(json.loads(path.read_bytes())["files"])
-    except (OSError, ValueError, LookupError, TypeError):
-        return {}
-
-
-# Opening with `"x"` makes the operating system enforce our rule. A half-written file is removed, or
-# the same rule would protect it for ever.
+# Opening with `"x"` leaves it to the operating system to refuse a file that exists. A half-written
+# file is removed, or it would be refused for ever.
 def create(path: Path, content: bytes) -> bool:
     "Write a new file, and say whether it was new."
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -140,30 +136,10 @@ def create(path: Path, content: bytes) -> bool:
     return True
 
 
-@dataclass(frozen=True)
-class Copied:
-    "Files that were `added`, that the course has `newer`, or that differ for reasons `unknown`."
-
-    added: list[str] = field(default_factory=list)
-    newer: list[str] = field(default_factory=list)
-    unknown: list[str] = field(default_factory=list)
-
-
-def copy_course(folder: Path, *, source: Path | None = None) -> Copied:
-    "Add to `folder` whichever of the course's files it lacks."
+def copy_course(
+    folder: Path, *, source: Path | None = None, tell: Callable[[Copied], object] = lambda _: None
+) -> Copied:
+    "Give `folder` the course as it is now, keep the learner's work, and `tell` what happened."
     folder = folder.resolve()
     _check(folder)
-    files = _course_files(source) | {"pyproject.toml": _PROJECT}
-    notes_file = folder / STATE / "copied.json"
-    notes_file.parent.mkdir(parents=True, exist_ok=True)
-    notes, copied = _read_notes(notes_file), Copied()
-    for name, content in files.items():
-        path, ours = folder / name, _fingerprint(content)
-        if create(path, content):
-            copied.added.append(name)
-        elif notes.get(name) != ours and _fingerprint(path.read_bytes()) != ours:
-            (copied.newer if name in notes else copied.unknown).append(name)
-            continue
-        notes[name] = ours
-    notes_file.write_text(json.dumps({"format": 1, "files": notes}, indent=1), encoding="utf-8")
-    return copied
+    return upgrade(folder, _course_files(source), tell)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -10,7 +11,8 @@ import pytest
 from agentscratch._runtime import extras
 from agentscratch.cli import learn as learn_module
 from agentscratch.cli.learn import learn
-from agentscratch.course.folder import Copied, FolderError, copy_course
+from agentscratch.course.folder import FolderError, copy_course
+from agentscratch.course.parts import starting_files
 
 ROOT = Path(__file__).parents[2]
 
@@ -35,33 +37,16 @@ def source(tmp_path):
 
 def test_lessons_pages_and_settings_are_copied_but_scratch_is_not(source):
     added = copy_course(source / "my-course", source=source).added
-    assert set(added) == {"index.ipynb", "prep/deep/page.ipynb", "settings.ini", "pyproject.toml"}
+    course = {"index.ipynb", "prep/deep/page.ipynb", "settings.ini", "pyproject.toml"}
+    assert set(added) == course | set(starting_files())
     assert (source / "my-course" / "index.ipynb").read_bytes() == b"one\n"
 
 
-def test_a_newer_lesson_is_reported_until_the_learner_takes_it(source, tmp_path):
-    mine = tmp_path / "mine"
-    copy_course(mine, source=source)
+def test_a_folder_that_has_lost_its_record_is_still_ours(source, tmp_path):
+    copy_course(mine := tmp_path / "mine", source=source)
+    shutil.rmtree(mine / ".agentscratch")
     (mine / "index.ipynb").write_text("my work")
-    (source / "nbs" / "index.ipynb").write_bytes(b"one\r\n")
-    assert copy_course(mine, source=source) == Copied()
-
-    (source / "nbs" / "index.ipynb").write_text("two")
-    for _ in range(2):
-        assert copy_course(mine, source=source) == Copied(newer=["index.ipynb"])
-    assert (mine / "index.ipynb").rename(mine / "old.ipynb").read_text() == "my work"
-    assert copy_course(mine, source=source) == Copied(added=["index.ipynb"])
-    assert copy_course(mine, source=source) == Copied()
-
-
-@pytest.mark.parametrize("notes", ["", "[]", '{"files": 3}'])
-def test_damaged_notes_lose_no_work(source, tmp_path, notes):
-    mine = tmp_path / "mine"
-    copy_course(mine, source=source)
-    (mine / "index.ipynb").write_text("my work")
-    (mine / ".agentscratch" / "copied.json").write_text(notes)
-    assert copy_course(mine, source=source) == Copied(unknown=["index.ipynb"])
-    assert (mine / "index.ipynb").read_text() == "my work"
+    assert copy_course(mine, source=source).unknown == ["index.ipynb"]
 
 
 @pytest.mark.parametrize("name", [".", "nbs", "nbs/prep/new", "agentscratch", "x/../tests"])
@@ -74,6 +59,7 @@ def test_the_tracked_sources_are_refused(source, name):
 
 def test_a_file_or_another_project_is_refused(tmp_path, capsys):
     (tmp_path / "pyproject.toml").write_text('[project]\nname = "theirs"')
+    (tmp_path / ".agentscratch").mkdir()  # the coding agent keeps a project's settings there
     assert learn(tmp_path, launch=False) == 1
     assert "already a Python project" in capsys.readouterr().err
     assert learn(tmp_path / "pyproject.toml", launch=False) == 1
@@ -85,20 +71,23 @@ def test_the_default_folder_is_not_nested_and_news_is_told(tmp_path, monkeypatch
     assert learn(launch=False) == 0
     monkeypatch.chdir("my-course")
     Path("index.ipynb").write_text("my work")
-    Path(".agentscratch/copied.json").write_text(json.dumps({"files": {"index.ipynb": "older"}}))
+    Path(".agentscratch/copied.json").write_text("{")
+    capsys.readouterr()
     assert learn(launch=False) == 0
-    assert "newer version of: index.ipynb." in capsys.readouterr().out
+    said = capsys.readouterr().out
+    assert "is damaged" in said and "\n  index.ipynb\n" in said and "rename yours" in said
     assert not Path("my-course").exists()
 
 
-def test_exporting_in_the_working_folder_leaves_the_real_package_alone(source):
+def test_exporting_in_the_working_folder_leaves_the_package_and_the_agent_alone(source):
     mine = source / "my-course"
     copy_course(mine, source=ROOT)
     nbdev_export = Path(sysconfig.get_path("scripts")) / "nbdev-export"
     subprocess.run([nbdev_export], cwd=mine, env=os.environ | {"PYTHONUTF8": "1"}, check=True)
-    assert (mine / "my_agent" / "client.py").is_file()
+    assert (mine / "my_library" / "client.py").is_file()
+    assert all((mine / name).read_bytes() == data for name, data in starting_files().items())
     assert not (source / "agentscratch").exists() and not (mine / "agentscratch").exists()
-    subprocess.run([sys.executable, "-c", "import my_agent.agent"], cwd=mine, check=True)
+    subprocess.run([sys.executable, "-c", "import my_library.agent"], cwd=mine, check=True)
 
 
 def test_a_missing_extra_gets_one_line(tmp_path, monkeypatch, capsys):
