@@ -45,9 +45,9 @@ $link-color: #7db7ff;
 
 SECTIONS = {
     "Part I: the agent": "0[0-3]*.ipynb",
-    "Part II: make it dependable": "0[4-9]*.ipynb",
-    "Part III: a coding agent": "1*.ipynb 2[0-2]*.ipynb",
-    "Part IV: measure it": "23*.ipynb",
+    "Part II: your coding agent": "0[4-9]*.ipynb 1*.ipynb 20*.ipynb",
+    "Part III: how models behave": "2[1-4]*.ipynb",
+    "Part IV: shipping it": "2[5-9]*.ipynb 30*.ipynb",
     "Interview preparation": "prep/*.ipynb",
     "Drills": "drills/*.ipynb",
     "Reference": "docs/*.qmd",

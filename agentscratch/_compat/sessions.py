@@ -1,4 +1,4 @@
-"""What version 1 of lessons 17 and 17b builds its own session on."""
+"""What the lessons on sessions and checkpoints, in version 1 of the course, build on."""
 
 from pathlib import Path
 

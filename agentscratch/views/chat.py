@@ -166,7 +166,7 @@ class ChatBox(LiveView):
         """An `ask` for `Approvals`, which puts its questions in this box."""
         from agentscratch.coder.approvals import Answer
 
-        # A lesson defines its own Question and Answer, and accepts no other Answer.
+        # A released lesson defines its own Question and Answer, and accepts no other Answer.
         answer: type[Answer] = getattr(sys.modules[type(question).__module__], "Answer", Answer)
         if not (turn := self._turn) or not turn.run:
             return answer(False, reason="Only a run started in the chat box can ask for approval.")
