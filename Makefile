@@ -44,6 +44,7 @@ notebook: setup
 	$(if $(NB),,$(error Name the notebook: make notebook NB=nbs/02_loop.ipynb))
 	$(BIN)/ruff format "$(NB)"
 	$(BIN)/python scripts/export.py
+	rm -rf nbs/my_agent
 	AGENTSCRATCH_LIVE=false AGENTSCRATCH_MODEL= $(BIN)/nbdev-test --save "$(NB)"
 	$(BIN)/nbdev-clean --fname "$(NB)"
 

@@ -26,6 +26,16 @@ def request_of(messages: Sequence[Message], system: str | None, tools: Sequence[
     return plain({"system": system or None, "tools": tools, "messages": messages})
 
 
+def _same(request: Any) -> Any:
+    """A request without `"is_error": false`, which says nothing."""
+
+    def tidy(block: _Json) -> _Json:
+        blank = block.get("type") == "tool_result" and block.get("is_error") is False
+        return {key: value for key, value in block.items() if not (blank and key == "is_error")}
+
+    return json.loads(json.dumps(request), object_hook=tidy)
+
+
 def reply_of(exchange: _Json) -> Reply:
     reply = plain(exchange["reply"])  # a copy, which the caller may change
     return Reply(reply["content"], reply["stop_reason"], Usage(**reply["usage"]))
@@ -66,7 +76,7 @@ class Replay:
         wanted = request_of(messages, system, tools)
         for recording in _recordings():
             for exchange in recording["exchanges"]:
-                if exchange["request"] == wanted:
+                if _same(exchange["request"]) == _same(wanted):
                     self._announce(recording["model"])
                     return reply_of(exchange)
         raise NotRecorded(

@@ -192,6 +192,10 @@ class Course:
         "Dollars spent on live calls since this process began."
         return _process.relay.spent if _process.relay else 0.0
 
+    @property
+    def has_local_model(self) -> bool:
+        return bool(_process.local or _process.local_in_settings)
+
     def use_local_model(self, source: str | os.PathLike[str] | None = None) -> None:
         """Start a model on this computer, for `real_client` to use until the kernel ends.
 
@@ -213,7 +217,7 @@ class Course:
         from agentscratch.course.replay import Replay
         from agentscratch.local import LocalModel
 
-        if _process.local or _process.local_in_settings:
+        if self.has_local_model:
             local = _process.local = (_process.local or LocalModel()).start()
             print(f"(Asking {local.name}, on this computer.)")
             return local.client()
@@ -263,7 +267,9 @@ def _draw_in_notebooks() -> None:
 def start() -> Course:
     "Send this process's model calls where the settings say, and print which that is."
     from agentscratch.client import DEFAULT_MODEL
+    from agentscratch.course.project import leave_project
 
+    leave_project()  # the settings are found from the notebook's own folder
     _draw_in_notebooks()
     _bypass_proxies()
     _take_credentials()
@@ -273,6 +279,7 @@ def start() -> Course:
     live = settings.live and not settings.local  # the tiny model cannot follow the protocol cells
     model = "" if settings.endpoint or settings.local else settings.model
     model = model or DEFAULT_MODEL
+    os.environ["MY_AGENT_MODEL"] = model
     url, key = sim.url, _SIMULATOR_KEY
     if live:
         relay = _open_relay(

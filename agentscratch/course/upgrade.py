@@ -54,7 +54,7 @@ class Copied:
     damaged: list[str] = field(default_factory=list)
 
 
-def _fingerprint(content: bytes) -> str:
+def fingerprint(content: bytes) -> str:
     "Line endings do not count, as git may change them."
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
@@ -133,7 +133,7 @@ def _plan(folder: Path, old: dict[str, str], new: dict[str, str]) -> Copied:
         path = folder / name
         if not os.path.lexists(path) or (name.startswith("my_agent/") and "my_agent" in in_the_way):
             continue
-        found = "" if (content := _content(path)) is None else _fingerprint(content)
+        found = "" if (content := _content(path)) is None else fingerprint(content)
         movable = name in lessons or name in checkpoints or name in in_the_way
         if found == new.get(name):
             continue
@@ -203,7 +203,7 @@ def upgrade(folder: Path, files: dict[str, bytes], tell: Callable[[Copied], obje
     (folder / STATE).mkdir(parents=True, exist_ok=True)
     with locked(folder / RECORD):
         old, kept = _read_record(folder)
-        new = {name: _fingerprint(content) for name, content in files.items()}
+        new = {name: fingerprint(content) for name, content in files.items()}
         plan = _plan(folder, old, new)
         earlier = _earlier(folder, plan.moved)
         kept |= {f"{earlier}/{name}": "moved" for name in _shown(plan.moved)}

@@ -68,6 +68,6 @@ def test_todays_notebooks_and_tests_do_without_compat():
     assert found == []
 
 
-def test_no_folder_but_drills_has_more_than_twenty_modules():
+def test_no_folder_has_more_than_twenty_modules_unless_each_is_an_exercise():
     sizes = {path.parent: len(list(path.parent.glob("*.py"))) for path in PACKAGE.rglob("*.py")}
-    assert [folder.name for folder, size in sizes.items() if size > 20] == ["drills"]
+    assert {folder.name for folder, size in sizes.items() if size > 20} == {"drills", "mini"}

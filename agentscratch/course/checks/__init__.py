@@ -1,0 +1,51 @@
+"""The checks of each part of the learner's agent: `check_<part>(part, check)`.
+
+They go through a part's functions in the order of its cell, so that a learner can write one at a
+time. A check accepts any answer that does what the lesson asks, however it is worded.
+"""
+
+import os
+import tempfile
+import traceback
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import dataclass
+from pathlib import Path
+from types import ModuleType
+
+from agentscratch.course.exercises import Wrong, explained
+
+
+@dataclass(frozen=True)
+class Verdict:
+    passed: bool
+    text: str = ""
+    imports: bool = True
+
+
+def judge(part: str, load: Callable[[], ModuleType]) -> Verdict:
+    "Import a part and check it, in a scratch folder, with a simulator and a keyboard of its own."
+    from unittest.mock import patch
+
+    from agentscratch.course.checks import _core, _guards, _program, _stamina, _tools
+    from agentscratch.course.checks._bench import Bench
+
+    name, groups = f"check_{part}", (_core, _tools, _guards, _stamina, _program)
+    (checks,) = [getattr(group, name) for group in groups if hasattr(group, name)]
+    module = None
+    with tempfile.TemporaryDirectory() as scratch, Bench() as check:
+        (folder := Path(scratch, "shop")).mkdir()
+        variables = {"ANTHROPIC_BASE_URL": check.sim.url, "ANTHROPIC_API_KEY": "for-the-checks"}
+        variables["MY_AGENT_HOME"] = str(Path(scratch, "home"))
+        try:
+            with patch.dict(os.environ, variables), patch("builtins.input", check.keyboard):
+                with chdir(folder):
+                    checks(module := load(), check)
+        except Wrong as wrong:
+            return Verdict(False, f"Not yet. {wrong}")
+        except NotImplementedError as error:
+            function = traceback.extract_tb(error.__traceback__)[-1].name
+            return Verdict(False, f"Next, write `{function}`.")
+        except (Exception, SystemExit) as error:
+            return Verdict(False, f"Not yet. {explained(error)}", imports=module is not None)
+    return Verdict(True)

@@ -1,0 +1,241 @@
+"""The checks of the parts that are tools: files, search, the shell, skills and MCP."""
+
+import json
+import os
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+from agentscratch.course.checks._bench import Bench, text, write
+
+
+def check_files(part: Any, check: Bench) -> None:
+    write({"a.py": "x = 1\ny = 1\n", "../shop2/secret": "", "long": "line\n" * (part.PAGE + 5)})
+    Path("link").symlink_to("../shop2")
+    check(part.locate("new/../a.py"), Path.cwd() / "a.py", "locate: return the real, whole Path.")
+    for path, rule in [
+        ("../elsewhere", "refuse a path that climbs out."),
+        ("../shop2/secret", "shop2 is not inside shop. Compare paths, not strings."),
+        ("link/secret", "follow links before you judge."),
+    ]:
+        with check.raises(PermissionError, f"locate: {rule}"):
+            part.locate(path)
+
+    lines = [line.split() for line in part.read_file("a.py").splitlines()]
+    numbered = len(lines) == 2 and lines[1][0].startswith("2") and lines[1][-3:] == ["y", "=", "1"]
+    check.that(numbered, lines, "read_file: start each line with its number, counting from 1.")
+    *page, note = part.read_file("long").splitlines()
+    check(len(page), part.PAGE, "read_file: give PAGE lines, and then one line about the rest.")
+    check.that(
+        str(part.PAGE + 1) in note and "start" in note, note, "read_file: name the next start."
+    )
+    rest = part.read_file("long", start=part.PAGE + 1).splitlines()
+    check(len(rest), 5, "read_file: begin at line `start`. The last page needs no note.")
+    check.that(str(part.PAGE + 1) in rest[0], rest[0], "read_file: number lines as in the file.")
+    write({"wide": "w" * 9 * part.WIDTH})
+    wide = part.read_file("wide")
+    check.that(
+        len(wide) < 2 * part.WIDTH and "cut" in wide,
+        wide,
+        "read_file: cut at WIDTH, and say 'cut'.",
+    )
+
+    def content(name: str) -> bytes:
+        return Path(name).read_bytes()
+
+    for old, rule in [("z = 1", "is not there"), ("= 1", "occurs twice")]:
+        with check.raises(ValueError, f"edit: raise ValueError if the quotation {rule}."):
+            part.edit("a.py", old, "= 2")
+        check(content("a.py"), b"x = 1\ny = 1\n", "edit: a refused edit changes nothing.")
+    said = part.edit("a.py", "y = 1", "y = 2")
+    check(content("a.py"), b"x = 1\ny = 2\n", "edit: replace the quotation, and save the file.")
+    check.that(isinstance(said, str) and said, said, "edit: return a few words for the model.")
+    write({"dos": "a\r\nb\r\nc\r\n"})
+    with check.survives("edit: in a file with \\r\\n endings, the model's \\n must match them."):
+        part.edit("dos", "a\nb", "a\nnew\nb")
+    check(content("dos"), b"a\r\nnew\r\nb\r\nc\r\n", "edit: keep \\r\\n, in the new text too.")
+    with check.raises(UnicodeEncodeError, "edit: let a failure to save be seen."):
+        part.edit("a.py", "x", "\ud83d")
+    check(
+        content("a.py"), b"x = 1\ny = 2\n", "edit: use save, so that a failed write loses nothing."
+    )
+    with check.raises(PermissionError, "read_file: go through text_in, which calls locate."):
+        part.read_file("link/secret")
+
+
+def check_search(part: Any, check: Bench) -> None:
+    write(
+        {
+            "shop/cart.py": "import os\n    def total():\n",
+            "README.md": "total\n",
+            "a.png": b"\xff total",
+            ".env": "total",
+            "node_modules/deep/x.js": "total",
+            "../outside/y.py": "total",
+        }
+    )
+    Path("link.py").symlink_to("../outside/y.py")
+    found = part.project_files()
+    check.that(
+        not any("node_modules" in str(f) for f in found),
+        found,
+        "project_files: do not enter a folder that is not worth seeing.",
+    )
+    wanted = ["README.md", "a.png", "shop/cart.py"]
+    check(found, wanted, "project_files: the files worth seeing, as sorted strings with no './'.")
+
+    check(part.capped(["a", "b"]), "a\nb", "capped: join the lines.")
+    check(part.capped([]), part.NOTHING, "capped: with no lines, say NOTHING.")
+    check(
+        part.capped(["a"] * part.MOST).count("\n"),
+        part.MOST - 1,
+        "capped: MOST lines need no note.",
+    )
+    *kept, note = part.capped(["a"] * (part.MOST + 37)).splitlines()
+    check(len(kept), part.MOST, "capped: keep MOST lines, and add one line about the rest.")
+    check.that("37" in note, note, "capped: say how many more there are.")
+
+    with check.survives("grep: pass over a file that is not text."):
+        lines = part.grep("tot.l").splitlines()
+    places = [line.split(":")[:2] for line in lines]
+    check(
+        places,
+        [["README.md", "1"], ["shop/cart.py", "2"]],
+        "grep: give path:line: for each match, anywhere in a line.",
+    )
+    check.that("def total():" in lines[1], lines[1], "grep: show the text of the line.")
+    write({"many": "x\n" * 500, "wide": "y" * 9000})
+    check(len(part.grep("^x").splitlines()), part.MOST + 1, "grep: pass the answer through capped.")
+    check.that(
+        len(part.grep("yy")) < 300,
+        len(part.grep("yy")),
+        "grep: show 200 characters of a line at most.",
+    )
+
+
+def check_shell(part: Any, check: Bench) -> None:
+    check(part.clip("short", 10), "short", "clip: leave a text that fits.")
+    clipped = part.clip("HEAD" + "-" * 992 + "TAIL", 100)
+    ends = clipped.startswith("HEAD") and clipped.endswith("TAIL") and len(clipped) < 200
+    check.that(ends, clipped, "clip: keep half of `limit` from each end.")
+    check.that("900" in clipped, clipped, "clip: say how many characters were cut.")
+
+    os.environ |= {"SHOP_API_KEY": "1", "db_password": "2", "SHOP_NAME": "3"}
+    names = [n for n in ("SHOP_API_KEY", "db_password", "SHOP_NAME") if n in part.clean_env()]
+    check(
+        names, ["SHOP_NAME"], "clean_env: drop the names that hold one of SECRETS, in either case."
+    )
+
+    def run(command: str, seconds: float = 10, **variables: str) -> Any:
+        return part.execute(["bash", "-c", command], seconds, **variables)
+
+    both = run("echo out; echo err >&2; exit 3")
+    check(both, (3, "out\nerr\n"), "execute: give the exit code, and both streams as one string.")
+    seen = run('echo "$SHOP_API_KEY/$SHOP_NAME/$EXTRA"', EXTRA="4")[1]
+    check(seen, "/3/4\n", "execute: the environment is clean_env(), plus `variables`.")
+    check(run("test /dev/stdin -ef /dev/null")[0], 0, "execute: give it DEVNULL as its input.")
+    with check.survives("execute: output may not be valid text. Decode with errors='replace'."):
+        run(r"printf '\xff'")
+    long = run("seq 20000")[1]
+    check.that(len(long) < 11_000, len(long), "execute: clip the output.")
+    slow = run("(sleep 0.7; touch late) & echo so far; sleep 3", 0.3)
+    check(slow, (None, "so far\n"), "execute: at the deadline, give None and the output so far.")
+    run("(sleep 0.4; touch late) &")
+    flood = f"head -c {2 * part.FLOOD} /dev/zero; sleep 2"
+    check(run(flood)[0], None, "execute: stop a command once it has written FLOOD bytes.")
+    time.sleep(0.6)
+    rule = "execute: start a new session, and kill_group however the command ended."
+    check.that(not Path("late").exists(), "a child outlived its command", rule)
+
+
+def check_skills(part: Any, check: Bench) -> None:
+    check(part.skill_files(), {}, "skill_files: a project may have no skills.")
+    write(
+        {
+            ".agents/skills/release/SKILL.md": "---\ndescription: Ship a version.\n---\nTag it.\n",
+            ".agents/skills/log/SKILL.md": "---\ndescription: Write the log.\n---\nBe brief.\n",
+            ".agents/skills/log/notes.md": "",
+            ".agents/skills/broken/SKILL.md": "No front matter.",
+            ".agents/SKILL.md": "Not a skill.",
+        }
+    )
+    wanted = [(name, f".agents/skills/{name}/SKILL.md") for name in ("broken", "log", "release")]
+    check(
+        list(part.skill_files().items()),
+        wanted,
+        "skill_files: each folder's name, and its SKILL.md as a string, sorted.",
+    )
+
+    with check.screen() as printed:
+        listed = part.skill_list()
+    check.that(listed.startswith(part.HEADING), listed, "skill_list: start with HEADING.")
+    named = any("release" in line and "Ship a version." in line for line in listed.splitlines())
+    check.that(named, listed, "skill_list: give each skill's name and description.")
+    check.that("Tag it" not in listed, listed, "skill_list: leave the instructions out.")
+    check.that("broken" not in listed, listed, "skill_list: leave out a skill with no description.")
+    check.that(
+        "broken" in printed.getvalue(),
+        printed.getvalue(),
+        "skill_list: print which skill was left out.",
+    )
+
+    loaded = part.use_skill("release")
+    check.that("Tag it." in loaded, loaded, "use_skill: return the skill's text.")
+    check.that(
+        ".agents/skills/release" in loaded,
+        loaded,
+        "use_skill: say where the skill is, so that its other files can be found.",
+    )
+    with check.raises(ValueError, "use_skill: look the name up. Never build a path from it."):
+        part.use_skill("..")
+    os.chdir(".agents")
+    check(part.skill_list(), "", "skill_list: with no skills, there is no heading either.")
+
+
+_SERVER = """
+import json, sys
+for line in sys.stdin:
+    asked = json.loads(line)
+    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("a.b", "a_b")]
+    said = [{"type": "text", "text": str(asked.get("params"))}]
+    if "id" in asked:
+        result = {"tools": tools, "content": said, "isError": "bad" in line}
+        print(json.dumps({"id": asked["id"], "result": result}), flush=True)
+"""
+
+
+def check_mcp(part: Any, check: Bench) -> None:
+    def wait_for(*messages: object) -> Any:
+        return part.result_for(2, iter([json.dumps(m).encode() + b"\n" for m in messages]))
+
+    right = {"id": 2, "result": text("right")}
+    check(wait_for(right), text("right"), "result_for: return the response's result.")
+    for other, rule in [
+        ({"id": 1, "result": text("late")}, "pass over the answer to an earlier request."),
+        ({"method": "notifications/progress"}, "pass over a notification, which has no id."),
+        ({"id": 2, "method": "ping"}, "a message with a method is a request, whatever its id."),
+    ]:
+        with check.survives(f"result_for: {rule}"):
+            check(wait_for(other, right), text("right"), f"result_for: {rule}")
+    with check.raises(RuntimeError, "result_for: raise RuntimeError for an error response."):
+        wait_for({"id": 2, "error": {"code": -1, "message": "No."}}, right)
+    with check.raises(RuntimeError, "result_for: raise RuntimeError if the lines run out."):
+        wait_for()
+
+    server = part.Server([sys.executable, "-c", _SERVER], seconds=10)
+    try:
+        tools = part.tools_of(server, "my shop")
+        names = [tool.__name__ for tool in tools]
+        check.that(
+            len(set(names)) == 2,
+            names,
+            "tools_of: a tool for each one listed, and no two with one name.",
+        )
+        check(names[0], "my_shop__a_b", "tools_of: prefix__name, with _ for what the API refuses.")
+        check(server.last_id, 2, "tools_of: request 'initialize' once, and then 'tools/list'.")
+        check.that(
+            "a.b" in tools[0](x=1), tools[0](x=1), "tools_of: borrow each tool as it was listed."
+        )
+    finally:
+        server.close()

@@ -1,0 +1,142 @@
+"""A scratch copy of the practice repository, and the three ways to play the model in it."""
+
+import atexit
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from agentscratch._runtime.text import printable, printable_prose
+from agentscratch.course.scripts import play
+from agentscratch.course.shop import FILES
+
+if TYPE_CHECKING:
+    from agentscratch.course.session import Course
+
+_came_from: list[Path] = []
+
+
+def notebook_folder() -> Path:
+    return _came_from[0] if _came_from else Path.cwd()
+
+
+def leave_project() -> None:
+    "Go back to the notebook's own folder, if a `Project` has taken us out of it."
+    if _came_from:
+        os.chdir(_came_from.pop())
+
+
+@cache
+def _scratch() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="agentscratch-")).resolve()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def write_files(folder: Path, files: dict[str, str]) -> None:
+    for name, text in files.items():
+        (file := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(text.encode())
+        # Python's cache goes by the second and the size, and would miss a quick one-letter edit.
+        os.utime(file, (then := file.stat().st_mtime - 60, then))
+
+
+class Project:
+    """Makes a temporary copy of the lamp shop the current folder, until the next `start()`.
+
+    The agent's own folder is temporary too, so a lesson never touches your real notes or settings.
+    """
+
+    def __init__(self, course: "Course") -> None:
+        self._course, self.root, self.files = course, _scratch() / "shop", dict(FILES)
+        course.sim.policy(play)
+        if not _came_from:
+            _came_from.append(Path.cwd())
+        os.environ["MY_AGENT_HOME"] = str(_scratch() / "home")
+        self.reset()
+
+    def reset(self) -> None:
+        "Put back `files`, bugs and all, and remove everything else, the agent's notes included."
+        os.chdir(_scratch())
+        for folder in _scratch().iterdir():
+            shutil.rmtree(folder) if folder.is_dir() else folder.unlink()
+        write_files(self.root, self.files)
+        os.chdir(self.root)
+
+    def add(self, files: dict[str, str]) -> None:
+        "Write more files, by path. They are part of the project from now on, and `reset` keeps them."
+        self.files |= files
+        write_files(self.root, files)
+
+    def _tests(self, name: str = "") -> str:
+        argv = [sys.executable, "run_tests.py", name]
+        done = subprocess.run(argv, cwd=self.root, capture_output=True, text=True, timeout=60)
+        return (done.stdout + done.stderr).strip()
+
+    def test(self, name: str = "") -> None:
+        "Run the shop's tests, or those of one module, and print what they say."
+        print(self._tests(name))
+
+    def script(self, messages: list[Any], **options: Any) -> Any:
+        "A model for the learner's agent: their own `ask`, always pointed at the simulator."
+        return import_module("my_agent.model").ask(
+            messages, **options, base_url=self._course.sim.url
+        )
+
+    def unscripted(self, attempt: Callable[[Any], object], by: str = "me") -> Any:
+        """Call `attempt(model)` on a fresh project, with you as the model or with a real one.
+
+        A real model's calls run only once you have read and allowed them.
+        """
+        from agentscratch.views import YouAreTheModel
+
+        def afresh(model: Any) -> str:
+            self.reset()
+            said = attempt(model)
+            return f"{said} (The shop's tests now: {self._tests().splitlines()[-1]}.)"
+
+        if by == "me":
+            return YouAreTheModel(afresh)
+        if by != "model":
+            raise ValueError(f'by must be "me" or "model", not {by!r}.')
+        if model := self._real_model():
+            try:
+                print(printable_prose(afresh(_supervised(model))))
+            except _Stopped:
+                print("Stopped, before those calls ran.")
+        return None
+
+    def _real_model(self) -> Any:
+        if self._course.live:
+            print("(Asking the live model, under the spending cap in settings.ini.)")
+            return import_module("my_agent.model").ask
+        if self._course.has_local_model:
+            print("(The local model is too small to find a bug. Expect it to fail.)")
+            return self._course.real_client()
+        return print(
+            "No model is on. Set ANTHROPIC_API_KEY, write `live = true` in settings.ini and rerun "
+            "this lesson. Or run course.use_local_model(), to watch a tiny one try."
+        )
+
+
+class _Stopped(BaseException):
+    "Not an Exception, which the agent would hand to the model as a tool's error."
+
+
+def _supervised(model: Any) -> Any:
+    def supervised(messages: list[Any], **options: Any) -> Any:
+        reply = model(messages, **options)
+        calls = [f"{b['name']}({b['input']})" for b in reply.content if b["type"] == "tool_use"]
+        if calls:
+            print(*map(printable, calls), sep="\n")
+            if input("Run that on your computer? y or n: ").strip().lower() not in ("y", "yes"):
+                raise _Stopped
+        return reply
+
+    return supervised
