@@ -80,8 +80,8 @@ def quarto_settings(nbs: Path) -> dict[str, object]:
 
 def for_quarto(text: str) -> str:
     text = text.replace("```mermaid", "```{mermaid}").replace("](../nbs/", "](../")
-    # The workshop exists only once a lesson has run, and the tests only in a clone.
-    return re.sub(r"\[([^][]+)\]\((?:_workshop|\.\./tests|\.\./bench)/[^)]+\)", r"\1", text)
+    # The workshop and the source exist only once a lesson has run, and the tests only in a clone.
+    return re.sub(r"\[([^][]+)\]\((?:_workshop|_source|\.\./tests|\.\./bench)/[^)]+\)", r"\1", text)
 
 
 def split_title(path: Path) -> None:

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
@@ -13,23 +14,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentscratch._runtime.text import printable, printable_prose
+from agentscratch.client import Client
 from agentscratch.course.scripts import play
 from agentscratch.course.shop import FILES
 
 if TYPE_CHECKING:
     from agentscratch.course.session import Course
 
-_came_from: list[Path] = []
+_HOMES = ("MY_AGENT_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+_came_from: list[tuple[Path, dict[str, str]]] = []  # the folder and homes from before a `Project`
 
 
 def notebook_folder() -> Path:
-    return _came_from[0] if _came_from else Path.cwd()
+    return _came_from[0][0] if _came_from else Path.cwd()
 
 
 def leave_project() -> None:
     "Go back to the notebook's own folder, if a `Project` has taken us out of it."
     if _came_from:
-        os.chdir(_came_from.pop())
+        folder, homes = _came_from.pop()
+        for name in _HOMES:
+            os.environ.pop(name, None)
+        os.environ.update(homes)
+        os.chdir(folder)
 
 
 @cache
@@ -50,15 +57,15 @@ def write_files(folder: Path, files: dict[str, str]) -> None:
 class Project:
     """Makes a temporary copy of the lamp shop the current folder, until the next `start()`.
 
-    The agent's own folder is temporary too, so a lesson never touches your real notes or settings.
+    The agents' own folders are temporary too, so a lesson never touches your real notes or settings.
     """
 
     def __init__(self, course: "Course") -> None:
         self._course, self.root, self.files = course, _scratch() / "shop", dict(FILES)
         course.sim.policy(play)
         if not _came_from:
-            _came_from.append(Path.cwd())
-        os.environ["MY_AGENT_HOME"] = str(_scratch() / "home")
+            _came_from.append((Path.cwd(), {n: os.environ[n] for n in _HOMES if n in os.environ}))
+        os.environ.update({name: str(_scratch() / "home" / name.lower()) for name in _HOMES})
         self.reset()
 
     def reset(self) -> None:
@@ -73,6 +80,9 @@ class Project:
         "Write more files, by path. They are part of the project from now on, and `reset` keeps them."
         self.files |= files
         write_files(self.root, files)
+
+    def _code(self) -> dict[Path, bytes]:
+        return {file: file.read_bytes() for file in self.root.rglob("*.py") if file.is_file()}
 
     def _tests(self, name: str = "") -> str:
         argv = [sys.executable, "run_tests.py", name]
@@ -96,10 +106,16 @@ class Project:
         """
         from agentscratch.views import YouAreTheModel
 
+        one_at_a_time = threading.Lock()  # after "Start again", the last attempt must unwind first
+
         def afresh(model: Any) -> str:
-            self.reset()
-            said = attempt(model)
-            return f"{said} (The shop's tests now: {self._tests().splitlines()[-1]}.)"
+            with one_at_a_time:
+                self.reset()
+                before, said = self._code(), str(attempt(model))
+                if self._code() == before:
+                    return said
+                verdict = self._tests().rpartition("\n")[2]
+                return f"{said} (The shop's tests now: {verdict}.)"
 
         if by == "me":
             return YouAreTheModel(afresh)
@@ -115,7 +131,7 @@ class Project:
     def _real_model(self) -> Any:
         if self._course.live:
             print("(Asking the live model, under the spending cap in settings.ini.)")
-            return import_module("my_agent.model").ask
+            return Client(self._course.model)
         if self._course.has_local_model:
             print("(The local model is too small to find a bug. Expect it to fail.)")
             return self._course.real_client()

@@ -16,6 +16,7 @@ from agentscratch.sim.turns import Json, text_of
 
 Script = Generator[Json, Result, str]
 TESTS = "python3 run_tests.py"
+_NO_TOOL = "[script] For that I would need a tool named {}."
 
 
 def _failing(result: Result) -> list[str]:
@@ -45,9 +46,9 @@ def _mend(view: View, module: str = "") -> Script:
         if trouble := (yield from _edit(name)):
             return trouble
     after = yield tests
-    if not re.search(r"\b0 failed", after.text):
+    if not (passed := re.search(r"\b0 failed, \d+ passed", after.text)):
         return f"I made my edit, but the tests do not pass: {_last_line(after)}"
-    return f"I fixed {', '.join(f'shop/{name}.py' for name in modules)}: {_last_line(after)}."
+    return f"I fixed {', '.join(f'shop/{name}.py' for name in modules)}: {passed[0]}."
 
 
 def _find_and_mend(view: View) -> Script:
@@ -134,7 +135,7 @@ def _follow(script: Script, view: View) -> Reply:
             asked = script.send(result)
     except StopIteration as end:
         return f"[script] {str(end.value).replace('[script] ', '')}"
-    return asked if asked["name"] in view.tools else f"[script] I need a tool {asked['name']}."
+    return asked if asked["name"] in view.tools else _NO_TOOL.format(asked["name"])
 
 
 # A history may be cut or compacted under this one, so it cannot be replayed. It goes by the latest
@@ -146,7 +147,7 @@ def _findings(messages: object) -> str:
 
 def _read_logs(view: View) -> Reply:
     if "read_file" not in view.tools:
-        return "[script] I need a tool read_file."
+        return _NO_TOOL.format("read_file")
     night, remarks = 0, []
     for result in view.results:
         night = int(re.sub(r"\D", "", str(result.input.get("path"))) or 0)

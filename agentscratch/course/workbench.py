@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import agentscratch
 from agentscratch._runtime.storage import write_whole
 from agentscratch.course.checks import Verdict, judge
 from agentscratch.course.folder import create
@@ -154,3 +155,11 @@ def show_progress() -> None:
     for part, (lesson, job) in PARTS.items():
         whose = "reference" if part in stand_ins else "YOURS"
         print(f"  lesson {int(lesson[:2]):>2}  {part:<10} {whose:<10} {job}")
+
+
+def copy_source() -> None:
+    "Put a read-only copy of the library's core and coding agent in `_source/`, for links to open."
+    package, copy = Path(agentscratch.__file__).parent, notebook_folder() / "_source"
+    for file in [*package.glob("[!_]*.py"), *package.glob("coder/**/*.py")]:
+        (target := copy / file.relative_to(package)).parent.mkdir(parents=True, exist_ok=True)
+        write_whole(target, file.read_bytes(), 0o444)

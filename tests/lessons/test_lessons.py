@@ -23,8 +23,9 @@ def facts_of(lesson):
 
     MISTAKES maps the start of each folded answer to plausible mistakes: the text to change, what to
     put there, and the hint that it earns. GOES_LIVE is false if all calls stay on the simulator.
+    SHOWS has patterns for the results that the prose relies on.
     """
-    defaults = {"MISTAKES": {}, "HAS_EXERCISE": True, "GOES_LIVE": True}
+    defaults = {"MISTAKES": {}, "HAS_EXERCISE": True, "GOES_LIVE": True, "SHOWS": []}
     return defaults | runpy.run_path(str(Path(__file__).parent / "cases" / f"{lesson}.py"))
 
 
@@ -53,17 +54,20 @@ def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tm
     for kind, source in cells_of(lesson):
         if kind == "code":
             sources += [source, source]
-            stubs += [source] * ("raise NotImplementedError" in source)
-            if "with your_turn()" in source:
-                check, expected[len(sources) - 1] = source, "^Not started"
+            if source.startswith("%%part"):  # it checks itself, and the answer stays in afterwards
+                check, stubs, expected[len(sources) - 1] = [], [], "^Next, write"
+            elif "with your_turn()" in source:
+                check, expected[len(sources) - 1] = [source], "^Not started"
+            elif "raise NotImplementedError" in source:
+                stubs.append(source)
         for answer in ANSWER.findall(source):
             (mistakes,) = [found for k, found in facts["MISTAKES"].items() if answer.startswith(k)]
             for right, wrong, hint in mistakes:
-                assert right in answer
-                sources += [answer.replace(right, wrong), check]
-                expected[len(sources) - 1] = f"(?s)^Not yet.*{hint}"
-            sources += [answer, check]
-            expected[len(sources) - 1] = "^Solved.\n$"
+                assert right in answer, right
+                sources += [answer.replace(right, wrong), *check]
+                expected[len(sources) - 1] = f"(?s)^Not yet.*({hint})"
+            sources += [answer, *check]
+            expected[len(sources) - 1] = "^Solved.*\n$"
             sources += stubs[-1:]  # the rest of the lesson must run with the exercise unsolved
     assert bool(expected) == facts["HAS_EXERCISE"]
     assert "sim.script(" not in "".join(sources), "It matches part of a prompt. Use sim.answer."
@@ -75,7 +79,9 @@ def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tm
             printed = run(sources, tmp_path, **live_on(provider))
         assert provider.requests == provider.rejected == []
     for index, pattern in expected.items():
-        assert re.search(pattern, printed[index]), (sources[index - 1], printed[index])
+        assert re.search(pattern, printed[index]), (pattern, printed[index])
+    for pattern in facts["SHOWS"]:
+        assert re.search(pattern, "".join(printed)), pattern
 
 
 @pytest.mark.parametrize("lesson", LIVE_LESSONS)
@@ -99,4 +105,5 @@ def test_links_lead_somewhere(lesson):
     text = "\n".join(source for kind, source in cells_of(lesson) if kind == "markdown")
     prose = re.sub(r"(?s)```.*?```", "", text)
     targets = re.findall(r"\]\((?!https?://|_workshop/)([^)]+)\)", prose)
+    targets = [target.replace("_source/", "../agentscratch/") for target in targets]
     assert targets and [target for target in targets if not (NBS / target).exists()] == []

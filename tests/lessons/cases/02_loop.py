@@ -1,7 +1,14 @@
 MISTAKES = {
-    "def my_loop": [
-        ("range(max_steps)", "range(max_steps + 1)", "Give up when"),
-        ('"content": results', '"content": results[:1]', "without `tool_result` blocks"),
-        (', "is_error": True', "", "error result"),
+    "%%part loop": [
+        ("range(max_steps)", "range(max_steps + 1)", "after max_steps"),
+        ('"content": results}', '"content": results[:1]}', "would refuse"),
+        ("history += [", "history = history + [", "caller's list"),
+        ("history.append(message)", "pass", "whole answer"),
+        ('not in ("tool_use", "end_turn")', '== "refusal"', "not whole"),
+        (
+            '"content": results}]\n        for index, call in enumerate(calls):\n            results[index] = run_tool(call, tools)',
+            '"content": [run_tool(c, tools) for c in calls]}]',
+            "keep the results so far",
+        ),
     ],
 }

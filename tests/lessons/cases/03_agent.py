@@ -1,9 +1,10 @@
+SHOWS = ["3 calls.*Stopped: stuck", "Stopped: budget"]
 MISTAKES = {
-    "def frugal_agent": [
-        ("spent + client.cost(Usage(input_tokens=size)) <=", "spent <=", "Look ahead"),
-        ("0, guess_tokens([history, toolbox.schemas])", "0, 0", "Look ahead"),
-        ("next_size(reply, results)", "reply.usage.total_input_tokens", "Look ahead"),
-        ("spent += client", "spent += 3 * client", "too soon"),
+    "%%part agent": [
+        ("len(last) == 6 and all(last) and", "len(last) == 6 and", "plain talk"),
+        ("last[0:2] == last[2:4] == last[4:6]", "last[2:4] == last[4:6]", "all three"),
+        ("tokens_in(reply.usage)", "reply.usage.input_tokens", "cached ones too"),
+        ("self.spent + guess_tokens([self.system, self.history])", "self.spent", "look ahead"),
     ],
     "class Quota": [
         ("def before_run", "def before_model", "in the whole run"),

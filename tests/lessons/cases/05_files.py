@@ -1,0 +1,16 @@
+GOES_LIVE = False
+SHOWS = ["occurs 2 times(?s:.*)0 failed, 2 passed"]
+MISTAKES = {
+    "%%part files": [
+        ("real.is_relative_to(Path.cwd())", "str(real).startswith(str(Path.cwd()))", "shop2"),
+        ("Path(path).resolve()", "Path(os.path.abspath(path))", "follow links"),
+        (") != 1:", ") == 0:", "occurs twice"),
+        ('new_string.replace("\\n", "\\r\\n")', "new_string", "new text too"),
+        (
+            "save(locate(path), text.replace(old_string, new_string))",
+            'locate(path).write_text(text.replace(old_string, new_string), newline="")',
+            "use save",
+        ),
+        ("start={first + PAGE}", "more", "next start"),
+    ],
+}

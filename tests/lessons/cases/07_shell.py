@@ -1,0 +1,11 @@
+GOES_LIVE = False
+SHOWS = ["SyntaxError", "0 failed, 6 passed"]
+MISTAKES = {
+    "%%part shell": [
+        ("k.upper()", "k", "either case"),
+        ("stderr=output,", "stderr=subprocess.DEVNULL,", "both streams"),
+        ("clean_env() | variables", "os.environ | variables", "clean_env"),
+        ("            stdin=subprocess.DEVNULL,\n", "", "DEVNULL"),
+        ("            kill_group(process.pid)\n", "            process.kill()\n", "kill_group"),
+    ],
+}

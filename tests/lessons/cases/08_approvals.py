@@ -1,0 +1,15 @@
+GOES_LIVE = False
+SHOWS = ["copied: True(?s:.*)copied: False"]
+MISTAKES = {
+    "%%part approvals": [
+        ('name not in ("grep", "find_files")', 'name in ("edit", "shell")', "never heard of"),
+        (
+            'locate(arguments["path"]).relative_to(Path.cwd())',
+            'Path(arguments["path"])',
+            "real path",
+        ),
+        ('answer.lower() not in ("y", "yes")', 'answer.lower() == "no"', "is not a yes"),
+        ("arguments not in always", "not always", "those arguments"),
+        ("    @functools.wraps(tool)\n", "", "functools.wraps"),
+    ],
+}

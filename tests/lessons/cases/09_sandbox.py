@@ -1,0 +1,14 @@
+GOES_LIVE = False
+SHOWS = ["worked:  read .env"]
+MISTAKES = {
+    "%%part sandbox": [
+        ('"--unshare-all", ', "", "network"),
+        ('"--ro-bind", "/", "/"', '"--bind", "/", "/"', "must not change"),
+        ('if (root / ".env").is_file():', "if True:", "only if they exist"),
+        (
+            'words += ["--ro-bind", str(root / ".git")',
+            'words[1:1] = ["--ro-bind", str(root / ".git")',
+            "after the project",
+        ),
+    ],
+}

@@ -1,0 +1,10 @@
+GOES_LIVE = False
+SHOWS = ["in the prompt: False(?s:.*)3 failed, 3 passed"]
+MISTAKES = {
+    "%%part prompt": [
+        ("locate(path).suffix", "Path(path).suffix", "not .md"),
+        ('"utf-8-sig"', '"utf-8"', "utf-8-sig"),
+        ("{date.today()}", "{__import__('datetime').datetime.now()}", "one moment"),
+        (" if part)", ")", "not empty"),
+    ],
+}

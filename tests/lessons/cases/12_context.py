@@ -1,0 +1,11 @@
+GOES_LIVE = False
+SHOWS = ["\\[script\\] Night 26 failed", "Night 3 failed. Night 11 failed. Night 26 failed"]
+MISTAKES = {
+    "%%part context": [
+        ("    history = without_thinking(history)\n", "", "drop the thinking"),
+        ("-1 if is_prompt(history[-1]) else -2", "-2", "ends with a prompt"),
+        ('reply.stop_reason != "end_turn" or ', "", "cut or empty"),
+        ("messages[:] =", "messages =", "in place"),
+        ("[message for message in old if is_prompt(message)]", "old[:1]", "word for word"),
+    ],
+}

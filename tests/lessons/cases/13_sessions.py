@@ -1,0 +1,19 @@
+GOES_LIVE = False
+SHOWS = ["so I left it(?s:.*)2 failed, 4 passed"]
+MISTAKES = {
+    "%%part sessions": [
+        ("        save_history(file, messages)\n", "", "before the call"),
+        (
+            '[*messages, {"role": "assistant", "content": reply.content}]',
+            "messages",
+            "with the reply",
+        ),
+        ("if history and ", "if ", "may be empty"),
+        ("for call in calls]", "for call in calls[:1]]", "a result"),
+    ],
+    "%%part undo": [
+        ("reversed(changes)", "changes", "latest first"),
+        ("self.history[:],", "self.history,", "in place"),
+        ("content_of(file) != after", "False", "leave a file"),
+    ],
+}

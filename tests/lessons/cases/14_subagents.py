@@ -1,0 +1,10 @@
+GOES_LIVE = False
+SHOWS = ["no answer: max_steps"]
+MISTAKES = {
+    "%%part subagents": [
+        ("parent.budget - parent.spent", "parent.budget", "has left|meets its budget"),
+        ('result.stop != "done"', "False", "without being done"),
+        ("parent.spent += child.spent", "pass", "Add what"),
+        ("Agent(model, tools,", "Agent(model, parent.tools,", "no others"),
+    ],
+}

@@ -1,0 +1,13 @@
+GOES_LIVE = False
+SHOWS = ["Unreleased\\n\\n- \\[cart\\]"]
+MISTAKES = {
+    "%%part skills": [
+        (
+            "{name}: {description}",
+            "{name}: {read_guide(path)}",
+            "instructions out|name and description",
+        ),
+        ("[From {files[name]}. Its other files are in that folder.]", "", "where the skill is"),
+        (' if lines else ""', "", "no heading"),
+    ],
+}

@@ -1,0 +1,19 @@
+GOES_LIVE = False
+SHOWS = ["0 failed, 6 passed"]
+MISTAKES = {
+    "%%part coder": [
+        ("    tool = approved(tool, ask)\n", "", "under approvals"),
+        ("    return shown(tool)", "    return tool", "shown goes outermost"),
+        ("see_through(self.agent, self.plan, prompt)", "self.agent.run(prompt)", "see_through"),
+        (
+            "            save_history(self.session, self.agent.history)",
+            "            pass",
+            "after /undo",
+        ),
+    ],
+    "%%part cli": [
+        ('return 0 if result.stop == "done" else 1', "return 0", "stopped early"),
+        ("print(printable(str(result)))", "print(result)", "printable"),
+        ("    print(UNGUARDED, file=sys.stderr)\n", "", "UNGUARDED"),
+    ],
+}
