@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from agentscratch._runtime.text import printable, printable_prose
-from agentscratch.client import Client
+from agentscratch.client import Reply, Usage
 from agentscratch.course.scripts import play
 from agentscratch.course.shop import FILES
 
@@ -43,6 +43,7 @@ def leave_project() -> None:
 def _scratch() -> Path:
     folder = Path(tempfile.mkdtemp(prefix="agentscratch-")).resolve()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    atexit.register(leave_project)  # runs first, so that the current folder still exists
     return folder
 
 
@@ -57,7 +58,7 @@ def write_files(folder: Path, files: dict[str, str]) -> None:
 class Project:
     """Makes a temporary copy of the lamp shop the current folder, until the next `start()`.
 
-    The agents' own folders are temporary too, so a lesson never touches your real notes or settings.
+    The agents' own folders are temporary too, so your real notes and settings are not touched.
     """
 
     def __init__(self, course: "Course") -> None:
@@ -77,7 +78,7 @@ class Project:
         os.chdir(self.root)
 
     def add(self, files: dict[str, str]) -> None:
-        "Write more files, by path. They are part of the project from now on, and `reset` keeps them."
+        "Write more files, by path. They become part of the project, so `reset` keeps them."
         self.files |= files
         write_files(self.root, files)
 
@@ -131,7 +132,7 @@ class Project:
     def _real_model(self) -> Any:
         if self._course.live:
             print("(Asking the live model, under the spending cap in settings.ini.)")
-            return Client(self._course.model)
+            return _own_ask
         if self._course.has_local_model:
             print("(The local model is too small to find a bug. Expect it to fail.)")
             return self._course.real_client()
@@ -139,6 +140,12 @@ class Project:
             "No model is on. Set ANTHROPIC_API_KEY, write `live = true` in settings.ini and rerun "
             "this lesson. Or run course.use_local_model(), to watch a tiny one try."
         )
+
+
+def _own_ask(messages: list[Any], **options: Any) -> Reply:
+    "The learner's `ask`, with a reply that the library's agent can use as well as theirs."
+    reply = import_module("my_agent.model").ask(messages, **options)
+    return Reply(reply.content, reply.stop_reason, Usage.from_dict(vars(reply.usage)))
 
 
 class _Stopped(BaseException):

@@ -87,9 +87,9 @@ class Workbench:
         for part in PARTS:
             file, record = self.package / f"{part}.py", self._record()
             known = record["passed"] + record["failed"]
-            if file.exists() and fingerprint(file.read_bytes()) not in known:
-                if not (verdict := self.check(part)).passed:
-                    print(f"my_agent/{part}.py has changed, and fails its checks. {verdict.text}")
+            changed = file.exists() and fingerprint(file.read_bytes()) not in known
+            if changed and not (verdict := self.check(part)).passed:
+                print(f"my_agent/{part}.py has changed, and fails its checks. {verdict.text}")
         return set(self._fresh().STAND_INS)
 
     def export(self, part: str, code: str) -> None:
@@ -112,7 +112,11 @@ class Workbench:
         "Export and check a cell, and print the verdict. Returns the module, if it can be imported."
         if part not in PARTS:
             raise ValueError(f"There is no part {part!r}. The parts are: {', '.join(PARTS)}.")
-        compile("\n" + code, f"<{part}>", "exec")  # so that a syntax error names the cell's line
+        try:
+            compile("\n" + code, f"<{part}>", "exec")  # so that lines are numbered as in the cell
+        except SyntaxError as error:
+            where = f"{error.msg}, in line {error.lineno}:\n  {(error.text or '').strip()}"
+            return print(f"Not yet. {type(error).__name__}: {where}\nNothing was exported.")
         file = self.package / f"{part}.py"
         if "raise NotImplementedError" in code and file.exists() and part not in self.stand_ins():
             print(f"This cell is unfinished, so your working my_agent/{part}.py stays as it is.")

@@ -11,7 +11,7 @@ from .tools import Tool
 
 
 def guess_tokens(value: object) -> int:
-    "One token for three characters, which is usually a little too many."
+    "One token for three characters, which usually errs on the high side."
     return len(json.dumps(value)) // 3
 
 

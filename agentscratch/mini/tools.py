@@ -17,7 +17,7 @@ def check_types(tool: Tool, arguments: Json) -> None:
     for name, parameter in inspect.signature(tool).parameters.items():
         wanted = parameter.annotation
         allowed = (int, float) if wanted is float else (wanted,)
-        if name in arguments and type(arguments[name]) not in allowed:
+        if wanted in JSON_TYPES and name in arguments and type(arguments[name]) not in allowed:
             raise TypeError(f"{name} must be of type {JSON_TYPES[wanted]}.")
 
 

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-import agentscratch.client
+import agentscratch._attempts
 from agentscratch import Client
 
 
@@ -10,7 +10,7 @@ from agentscratch import Client
 def waits(monkeypatch):
     """The client's waits between retries, recorded and not slept."""
     recorded = []
-    monkeypatch.setattr(agentscratch.client, "time", SimpleNamespace(sleep=recorded.append))
+    monkeypatch.setattr(agentscratch._attempts, "time", SimpleNamespace(sleep=recorded.append))
     return recorded
 
 

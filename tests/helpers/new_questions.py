@@ -41,6 +41,8 @@ def check(namespace):
 
     for (prompt, names), body in asked_so_far(sim).items():
         tools = [schema(name) for name in names] + [WEATHER]
+        if any("." in name for name in names):  # a lesson shows that the API refuses this
+            continue
         changed = prompt.replace(" ", " perhaps not ", 1) if " " in prompt else f"{prompt} or not"
         for other in (NEW, f"Do not answer this:\n{prompt}", f"{prompt}\n{NEW}", changed):
             said = ask(user(other), tools=tools).text

@@ -23,6 +23,13 @@ class Verdict:
     imports: bool = True
 
 
+def _unforeseen(error: BaseException) -> str:
+    "The error, the learner's lines that led to it, and the line of the check that called them."
+    ours = [f for f in traceback.extract_tb(error.__traceback__) if f.name.startswith("check_")]
+    lines = [f"\n  The check was trying: {frame.line}" for frame in ours[:1]]
+    return explained(error) + "".join(lines)
+
+
 def judge(part: str, load: Callable[[], ModuleType]) -> Verdict:
     "Import a part and check it, in a scratch folder, with a simulator and a keyboard of its own."
     from unittest.mock import patch
@@ -38,14 +45,14 @@ def judge(part: str, load: Callable[[], ModuleType]) -> Verdict:
         variables = {"ANTHROPIC_BASE_URL": check.sim.url, "ANTHROPIC_API_KEY": "for-the-checks"}
         variables["MY_AGENT_HOME"] = str(Path(scratch, "home"))
         try:
-            with patch.dict(os.environ, variables), patch("builtins.input", check.keyboard):
-                with chdir(folder):
-                    checks(module := load(), check)
+            keyboard = patch("builtins.input", check.keyboard)
+            with patch.dict(os.environ, variables), keyboard, chdir(folder):
+                checks(module := load(), check)
         except Wrong as wrong:
             return Verdict(False, f"Not yet. {wrong}")
         except NotImplementedError as error:
             function = traceback.extract_tb(error.__traceback__)[-1].name
             return Verdict(False, f"Next, write `{function}`.")
         except (Exception, SystemExit) as error:
-            return Verdict(False, f"Not yet. {explained(error)}", imports=module is not None)
+            return Verdict(False, f"Not yet. {_unforeseen(error)}", imports=module is not None)
     return Verdict(True)

@@ -129,12 +129,12 @@ def check_loop(part: Any, check: Bench) -> None:
     asking = reply(THINKING, "Two sums.", call("divide", a=6, b=2), call("divide", a=1, b=0))
     stop, history, model = run(asking, reply(call("divide", a=8)), answer)
     check(stop, "done", "Go round again after running the calls.")
+    check(len(history), 6, "Each step adds two messages to the caller's list, and the answer one.")
     check(
         history[1]["content"], asking.content, "Add each reply whole, with its thinking and text."
     )
     errors = [result.get("is_error", False) for result in history[2]["content"]]
     check(errors, [False, True], "Answer every call with run_tool's result, in order.")
-    check(len(history), 6, "Each step adds two messages to the caller's list, and the answer one.")
 
     endless = [reply(call("divide", a=n)) for n in range(9)]
     stop, history, model = run(*endless, max_steps=3)

@@ -1,4 +1,4 @@
-"""The checks of the parts that steer or restrain the model: approvals, sandbox, prompt and hooks."""
+"""The checks of what steers or restrains the model: approvals, sandbox, prompt and hooks."""
 
 import inspect
 from datetime import date

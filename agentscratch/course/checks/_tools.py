@@ -4,6 +4,8 @@ import json
 import os
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -114,6 +116,19 @@ def check_search(part: Any, check: Bench) -> None:
     )
 
 
+@contextmanager
+def _keyboard_as_input() -> Iterator[None]:
+    "Make our own input a pipe, since it may be /dev/null already, which would hide a mistake."
+    ours, (pipe, writer) = os.dup(0), os.pipe()
+    os.dup2(pipe, 0)
+    try:
+        yield
+    finally:
+        os.dup2(ours, 0)
+        for descriptor in (ours, pipe, writer):
+            os.close(descriptor)
+
+
 def check_shell(part: Any, check: Bench) -> None:
     check(part.clip("short", 10), "short", "clip: leave a text that fits.")
     clipped = part.clip("HEAD" + "-" * 992 + "TAIL", 100)
@@ -134,7 +149,8 @@ def check_shell(part: Any, check: Bench) -> None:
     check(both, (3, "out\nerr\n"), "execute: give the exit code, and both streams as one string.")
     seen = run('echo "$SHOP_API_KEY/$SHOP_NAME/$EXTRA"', EXTRA="4")[1]
     check(seen, "/3/4\n", "execute: the environment is clean_env(), plus `variables`.")
-    check(run("test /dev/stdin -ef /dev/null")[0], 0, "execute: give it DEVNULL as its input.")
+    with _keyboard_as_input():
+        check(run("test -p /dev/stdin")[0], 1, "execute: give it DEVNULL as its input.")
     with check.survives("execute: output may not be valid text. Decode with errors='replace'."):
         run(r"printf '\xff'")
     long = run("seq 20000")[1]

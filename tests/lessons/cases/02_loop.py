@@ -6,7 +6,9 @@ MISTAKES = {
         ("history.append(message)", "pass", "whole answer"),
         ('not in ("tool_use", "end_turn")', '== "refusal"', "not whole"),
         (
-            '"content": results}]\n        for index, call in enumerate(calls):\n            results[index] = run_tool(call, tools)',
+            '"content": results}]\n'
+            "        for index, call in enumerate(calls):\n"
+            "            results[index] = run_tool(call, tools)",
             '"content": [run_tool(c, tools) for c in calls]}]',
             "keep the results so far",
         ),
