@@ -1,6 +1,6 @@
 """Keep the private imports in learners' course folders working.
 
-A learner's notebooks are theirs, and are never updated, yet the lessons import private names. This
+A learner's edited notebooks are never updated, and released lessons import private names. This
 import hook answers for each module in the table: one that is gone is made up, and one that has lost
 a name gets a `__getattr__`. Nothing is imported until a notebook asks for it.
 """

@@ -1,4 +1,4 @@
-"""A web server on this machine, for the lesson on the web and its tests.
+"""A web server on this machine, for the tests of the web tools and for released lessons.
 
 Each page is a body with its headers. A page can be made slow, by sending it a byte at a time.
 """

@@ -24,7 +24,8 @@ NAMES = {
     "agentscratch.events": "Event ModelReplied Notice Reconfigured Retry Rewritten RunFinished"
     " RunStarted TextDelta ToolFinished ToolStarted",
     "agentscratch.sim": "Problem Simulator View call lint say",
-    "agentscratch.course": "Course SettingsError Workshop expect_error start your_turn",
+    "agentscratch.course": "Course Project SettingsError Workshop copy_source expect_error "
+    "load_my_agent show_progress start your_turn",
 }
 SIGNATURES = [
     "Agent(client=None, *, tools=(), system=None, limits=Limits(), plugins=(), history=None,"
@@ -91,7 +92,14 @@ def test_the_simulators_and_courses_signatures():
     assert shape(sim.call) == shape(lambda name, /, **arguments: 0)
     assert shape(sim.say) == shape(lambda *parts, stop_reason=None: 0)
     assert shape(sim.lint) == shape(lambda request: 0)
-    assert shape(course.start) == []
+    assert shape(course.start) == shape(course.show_progress) == shape(course.copy_source) == []
+    assert shape(course.load_my_agent) == shape(lambda lesson: 0)
+    project = course.Project
+    assert shape(project) == shape(lambda course: 0) and shape(project.reset) == []
+    assert shape(project.add) == shape(lambda files: 0)
+    assert shape(project.test) == shape(lambda name="": 0)
+    assert shape(project.script) == shape(lambda messages, **options: 0)
+    assert shape(project.unscripted) == shape(lambda attempt, by="me": 0)
 
 
 def test_members(client):
