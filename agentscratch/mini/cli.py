@@ -9,7 +9,7 @@ import sys
 from contextlib import ExitStack
 
 from .chat import chat, printable
-from .coder import Coder
+from .coder import Coder, yes
 from .mcp import Server, tools_of
 from .memory import data_folder, home
 from .model import Json, ask
@@ -47,8 +47,10 @@ def start(options: argparse.Namespace, stack: ExitStack) -> Coder:
     for name, argv in settings.get("servers", {}).items():
         stack.callback((server := Server(argv)).close)
         extra += tools_of(server, name)
-    answer = (lambda question: "yes") if options.yes else input
-    coder = Coder(ask, answer, settings, extra, boxed=options.sandbox)
+    coder = Coder(ask, yes if options.yes else input, settings, extra, boxed=options.sandbox)
+    hooked = {*settings.get("before", {}), *settings.get("after", {})}
+    if unknown := hooked - {tool.__name__ for tool in coder.agent.tools}:
+        raise ValueError(f"The settings have hooks for {sorted(unknown)}, which are not tools.")
     if options.resume:
         if not (saved := sorted(data_folder().glob("session-*.json"))):
             raise ValueError("There is no conversation to resume in this folder.")

@@ -24,6 +24,10 @@ from .tools import Tool
 from .undo import Undo
 
 
+def yes(question: str) -> str:
+    return "yes"
+
+
 def protect(tool: Tool, ask: Ask, settings: Json) -> Tool:
     "The tool, shown, under approvals, and with the 'before' and 'after' hooks of the settings."
     tool = followed(tool, settings.get("after", {}))
@@ -49,14 +53,14 @@ class Coder:
         self.undo = Undo(self.agent.history)
 
         readers = [protect(tool, ask, settings) for tool in (read_file, grep, find_files)]
-        others = [self.undo.watched(edit), self.undo.watched(write_file), remember, *extra]
-        runner, asker = (sandbox.shell, lambda question: "yes") if boxed else (shell, ask)
-        harmless = [self.plan.update_plan, use_skill, investigator(self.agent, model, readers)]
+        risky = [self.undo.watched(edit), self.undo.watched(write_file), remember, *extra]
+        harmless: list[Tool] = [self.plan.update_plan, use_skill]
+        harmless.append(investigator(self.agent, model, readers))
         self.agent.tools = [
             *readers,
-            *[protect(tool, ask, settings) for tool in others],
-            protect(runner, asker, settings),
-            *map(shown, harmless),
+            *[protect(tool, ask, settings) for tool in risky],
+            *[protect(tool, yes, settings) for tool in harmless],
+            protect(sandbox.shell, yes, settings) if boxed else protect(shell, ask, settings),
         ]
 
     def run(self, prompt: str) -> Result:

@@ -213,9 +213,13 @@ def test_a_real_mcp_server_lends_its_tools_and_bad_settings_are_named(program):
     program.sim.answer("Count.", call("stock__count", item="lamp"), "There are {result}.")
     assert "There are 17 x lamp." in program("Count.", "--yes").stdout
 
-    write_files(program.home, {"settings.json": '{"servers": {},}'})
-    done = program("Count.")
-    assert done.returncode == 1 and "settings.json is not JSON" in done.stderr
+    for text, cause in [
+        ('{"servers": {},}', "not JSON"),
+        ('{"before": {"Edit": "false"}}', "Edit"),
+    ]:
+        write_files(program.home, {"settings.json": text})
+        done = program("Count.")
+        assert done.returncode == 1 and cause in done.stderr
 
 
 def test_the_shop_command_runs_the_learners_own_agent(tmp_path):
