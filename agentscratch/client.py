@@ -13,13 +13,21 @@ from dataclasses import dataclass, fields
 from typing import Any, Protocol, Self
 
 from ._attempts import persist
-from ._runtime.checks import check_client, check_limits, check_messages, check_numbers
+from agentscratch._runtime.checks import (
+    check_client,
+    check_extras,
+    check_limits,
+    check_messages,
+    check_numbers,
+)
 from ._wire.blocks import assistant_blocks, has_cache_marks
 from ._wire.errors import ProviderError
+from ._wire.models import with_settings
 from ._wire.prices import list_cost, list_window
+from ._wire.request import default_max_tokens, with_options
 from ._wire.text import valid_text
-from ._wire.transport import Connection, Transport
-from .events import Retry, TextDelta
+from ._wire.transport import Transport, connect
+from .events import Retry, TextDelta, ThinkingDelta
 
 Message = dict[str, Any]  # three names for a JSON object
 Block = dict[str, Any]
@@ -94,7 +102,8 @@ def retry_wait(error: ProviderError, failures: int) -> float | None:
         return None
     if error.retry_after is not None:
         return error.retry_after if error.retry_after <= 60 else None
-    return 0.5 * 2.0 ** min(failures - 1, 6) * random.uniform(0.75, 1.25)
+    growth = 6.0 if error.status in (429, 529) else 2.0
+    return min(60, 0.5 * growth ** min(failures - 1, 6)) * random.uniform(0.75, 1.25)
 
 # %% ../nbs/00_client.ipynb #89b8d9e0
 @dataclass(frozen=True)
@@ -104,6 +113,10 @@ class Reply:
     content: list[Block]
     stop_reason: str = "end_turn"
     usage: Usage = Usage()
+    model: str | None = None  # the model that answered, and the provider's id for this reply
+    id: str | None = None
+    stop_details: dict[str, Any] | None = None  # why it refused, if it did
+    cost: float | None = None  # dollars, from a provider that says what it charged
 
     @property
     def text(self) -> str:
@@ -115,7 +128,7 @@ class Reply:
 
 # %% ../nbs/00_client.ipynb #cbce6c83
 DEFAULT_MODEL = "claude-sonnet-5-5"
-Pieces = Generator[TextDelta | Usage | Retry | Reply, None, None]
+Pieces = Generator[TextDelta | ThinkingDelta | Usage | Retry | Reply, None, None]
 
 
 class Client:
@@ -128,23 +141,40 @@ class Client:
         base_url: str | None = None,
         api_key: str | None = None,
         cache: bool = True,
-        max_tokens: int = 16_000,
+        max_tokens: int | None = None,
         thinking: bool | dict[str, Any] | None = None,
         max_retries: int = 4,
         prices: Prices | None = None,
         window: int | None = None,
         timeout: float = 600,
+        effort: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
+        sdk: Any = None,
     ) -> None:
         check_client(model, max_tokens, thinking, max_retries, prices, window, timeout)
+        check_extras(effort, options, headers)
+        self._options, self._headers, self._sdk = dict(options or {}), headers, sdk
         self._connection = self._connect(base_url, api_key, timeout)
         self.model, self._prices = model, prices
         self.window = window or list_window(model, self._connection.price_url)
         self._cache, self._max_retries = cache, max_retries
         thinking = {"type": "adaptive"} if thinking is True else thinking
+        self._max_tokens_is_default = max_tokens is None
+        max_tokens = max_tokens or default_max_tokens(model, thinking)
+        self._settings: dict[str, Any]
         self._settings = {"model": model, "max_tokens": max_tokens, "thinking": thinking}
+        if effort:
+            self._settings["output_config"] = {"effort": effort}
 
     def _connect(self, base_url: str | None, api_key: str | None, timeout: float) -> Transport:
-        return Connection(base_url, api_key, timeout)  # a client for another API replaces this
+        "A client for another API replaces this."
+        return connect(base_url, api_key, timeout, self._headers, self._sdk)
+
+    def _with_output_format(self, schema: Schema) -> Self:
+        "This client, with its replies held to a JSON schema."
+        config = {"format": {"type": "json_schema", "schema": schema}}
+        return with_settings(self, output_config=self._settings.get("output_config", {}) | config)
 
     def reply_pieces(
         self,
@@ -154,12 +184,14 @@ class Client:
         tools: Sequence[Schema] = (),
     ) -> Pieces:
         parts = self._settings | {"system": system, "tools": list(tools)}
-        request: dict[str, Any] = {name: part for name, part in parts.items() if part}
+        request = with_options({name: part for name, part in parts.items() if part}, self._options)
         request["messages"] = check_messages(messages)
         if self._cache and not has_cache_marks(request):
             request = with_cache_marks(request)
-        retries = self._max_retries
-        return persist(self._connection, request, retries, retry_wait, Usage.from_dict, Reply)
+        retries, priced = self._max_retries, bool(self._prices)
+        return persist(
+            self._connection, request, retries, retry_wait, Usage.from_dict, Reply, priced
+        )
 
     def __call__(
         self,

@@ -23,6 +23,7 @@ __all__ = [
     "RunFinished",
     "RunStarted",
     "TextDelta",
+    "ThinkingDelta",
     "ToolFinished",
     "ToolStarted",
 ]
@@ -34,6 +35,14 @@ class TextDelta:
 
     text: str
     kind: Literal["text_delta"] = "text_delta"
+
+
+@dataclass(frozen=True)
+class ThinkingDelta:
+    "The next piece of the model's thinking, from a provider that shows it."
+
+    text: str
+    kind: Literal["thinking_delta"] = "thinking_delta"
 
 
 @dataclass(frozen=True)
@@ -111,6 +120,7 @@ class RunFinished:
 Event = (
     RunStarted
     | TextDelta
+    | ThinkingDelta
     | Retry
     | ModelReplied
     | ToolStarted

@@ -4,7 +4,8 @@ A limit of `"10"` would fail at its first comparison, and a limit of `nan` would
 all.
 """
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping
 from inspect import iscoroutinefunction
 from typing import Any, TypeVar
 
@@ -12,6 +13,14 @@ from agentscratch._wire.text import valid_text
 
 _T = TypeVar("_T")
 _HOOKS = ("before_run", "before_model", "around_tool", "on_model_error", "on_event", "after_run")
+_NOT_OPTIONS = {
+    "model": "give it to the client itself",
+    "max_tokens": "give it to the client itself",
+    "messages": "they come with each call",
+    "system": "it comes with each call, or from Agent(system=...)",
+    "stream": "a client always streams",
+}
+_OPTION_TYPES: dict[str, type] = {"tools": list, "betas": list, "output_config": dict}
 
 
 def check_numbers(*, zero: bool = False, whole: bool = False, **settings: object) -> None:
@@ -45,10 +54,32 @@ def check_client(
         raise TypeError(f"thinking must be True or the API's thinking object, not {thinking!r}.")
     if prices is not None and not hasattr(prices, "cost"):
         raise TypeError(f"prices must be Prices(input=..., output=...), not {prices!r}.")
-    check_numbers(max_tokens=max_tokens, whole=True)
     check_numbers(max_retries=max_retries, whole=True, zero=True)
     check_numbers(timeout=timeout)
-    check_limits(window=window, whole=True)
+    check_limits(max_tokens=max_tokens, window=window, whole=True)
+
+
+def check_extras(effort: object, options: Any, headers: Any) -> None:
+    "Check a client's `effort`, `options` and `headers`. No error quotes a header's value."
+    if not (effort is None or (isinstance(effort, str) and effort.strip())):
+        raise TypeError(f'effort must be a level such as "low" or "high", not {effort!r}.')
+    for name, given in (("options", options), ("headers", headers)):
+        if not isinstance(given, Mapping | None):
+            raise TypeError(f"{name} must be a dict, not {type(given).__name__}.")
+    for name, value in (options or {}).items():
+        if name in _NOT_OPTIONS:
+            raise ValueError(f"options cannot set {name!r}: {_NOT_OPTIONS[name]}.")
+        if not isinstance(value, kind := _OPTION_TYPES.get(name, object)):
+            raise TypeError(f"options[{name!r}] must be a {kind.__name__}, not {value!r:.80}.")
+    check_headers(headers or {})
+
+
+def check_headers(headers: Mapping[Any, Any]) -> None:
+    for name, value in headers.items():
+        if not (isinstance(name, str) and re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII)):
+            raise ValueError(f"{name!r} cannot be the name of a header.")
+        if not (isinstance(value, str) and re.fullmatch(r"([!-~]([ -~]*[!-~])?)?", value)):
+            raise ValueError(f"The header {name} must be ASCII text, with no space at either end.")
 
 
 def check_messages(messages: Any) -> list[dict[str, Any]]:

@@ -5,11 +5,16 @@ probes a model for attributes.
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from agentscratch._wire.request import USUAL_MAX_TOKENS
 
 if TYPE_CHECKING:
     from agentscratch.client import Usage
+
+_M = TypeVar("_M")
 
 
 @dataclass(frozen=True)
@@ -36,3 +41,20 @@ def describe_model(model: Any) -> ModelFacts:
         settings=dict(model._settings) if ours else {},
         marks_cache=ours and model._cache,
     )
+
+
+def with_settings(client: _M, **settings: Any) -> _M:
+    "One of our clients again, on the same connection, with these in each request."
+    twin: Any = copy(client)
+    twin._settings = twin._settings | settings
+    return twin  # type: ignore[no-any-return]
+
+
+# A reply's cost is known only afterwards, so a run can pass its cost limit by one reply. A client's
+# default leaves room for long thinking, and that room is given only as far as it can be paid for.
+def capped(model: Any, affordable: float) -> Any:
+    "`model`, for a call that can pay for so many output tokens. A chosen `max_tokens` stands."
+    tokens = max(USUAL_MAX_TOKENS, affordable)
+    if getattr(model, "_max_tokens_is_default", False) and tokens < model._settings["max_tokens"]:
+        return with_settings(model, max_tokens=int(tokens))
+    return model

@@ -5,6 +5,7 @@ tool's input is JSON cut at arbitrary places, and means nothing until it is comp
 """
 
 import json
+import math
 from collections import defaultdict
 from typing import Any
 
@@ -19,11 +20,19 @@ def _string(value: object) -> str:
     return value
 
 
+def thinking_in(event: dict[str, Any]) -> str:
+    "The thinking that an event adds, if any. For an event that a `ReplyBuilder` has accepted."
+    part = event.get("delta") or event.get("content_block")
+    thinking = part.get("thinking") if isinstance(part, dict) else None
+    return thinking if isinstance(thinking, str) else ""
+
+
 class ReplyBuilder:
     "One reply, as far as it has arrived. Events of unknown types are passed over."
 
     def __init__(self) -> None:
         self.usage: dict[str, Any] = {}
+        self.facts: dict[str, Any] = {}  # `model`, `id`, `stop_details` and `cost`, if reported
         self._blocks: dict[int, dict[str, Any]] = {}
         self._pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
         self._stop_reason: str | None = None
@@ -42,6 +51,7 @@ class ReplyBuilder:
                 if self._blocks:
                     raise ProviderError("The stream started again in the middle of a reply.")
                 self._count(event["message"])
+                self._note(event["message"], model=str, id=str)
             case "content_block_start":
                 block = self._blocks[event["index"]] = dict(event["content_block"])
                 return _string(block["text"]) if block["type"] == "text" else ""
@@ -50,13 +60,20 @@ class ReplyBuilder:
             case "message_delta":
                 self._stop_reason = event["delta"].get("stop_reason") or self._stop_reason
                 self._count(event)
+                self._note(event["delta"], stop_details=dict)
             case "message_stop":
                 self._ended = True
         return ""
 
+    def _note(self, holder: dict[str, Any], **kinds: type) -> None:
+        self.facts |= {k: holder[k] for k, kind in kinds.items() if isinstance(holder.get(k), kind)}
+
     def _count(self, holder: dict[str, Any]) -> None:
-        counts = (holder.get("usage") or {}).items()
-        self.usage |= {k: int(v) for k, v in counts if k.endswith("_tokens") and v is not None}
+        usage = holder.get("usage") or {}
+        counts = {k: int(v) for k, v in usage.items() if k.endswith("_tokens") and v is not None}
+        self.usage = self.usage | counts  # a new dict, so that a reader can tell it has changed
+        if type(cost := usage.get("cost")) in (int, float) and 0 <= cost < math.inf:
+            self.facts["cost"] = float(cost)
 
     def _extend(self, index: int, delta: dict[str, Any]) -> str:
         block = self._blocks[index]
