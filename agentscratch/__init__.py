@@ -2,6 +2,7 @@
 
 from agentscratch import _compat  # noqa: F401 (first, so that it sees every other import)
 from agentscratch._runtime.failures import ToolError
+from agentscratch._wire.attachments import attachment
 from agentscratch._wire.errors import ContextFull, ProviderError
 from agentscratch.agent import Agent, Plugin, Run, current_run
 from agentscratch.client import Client, Model, Prices, Reply, Usage
@@ -28,6 +29,7 @@ __all__ = [
     "ToolError",
     "ToolResult",
     "Usage",
+    "attachment",
     "current_run",
     "repair",
     "tool",

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ._runtime.checks import check_run_limits
+from ._wire.refusals import refusal_detail
 from .client import Reply, Usage
 from .tools import ToolCall, ToolResult
 
@@ -104,7 +105,7 @@ def ending_of(reply: Reply) -> tuple[Stop, str]:
     if reply.stop_reason == "max_tokens":
         return Stop.MAX_TOKENS, "The reply was cut off. Raise the client's max_tokens."
     if reply.stop_reason == "refusal":
-        return Stop.REFUSAL, "The model declined to go on."
+        return Stop.REFUSAL, refusal_detail(reply.stop_details)
     if reply.stop_reason == "model_context_window_exceeded":
         return Stop.CONTEXT_FULL, "The reply filled the context window."
     return Stop.NO_ANSWER, f"The model stopped ({reply.stop_reason}) with no answer."

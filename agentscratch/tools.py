@@ -20,9 +20,9 @@ from ._schema.signatures import Signature
 from ._schema.tool import Options as Options
 from ._schema.tool import Tool as Tool
 from ._schema.tool import tool as tool
-from ._wire.blocks import result_content
+from ._wire.blocks import output_of, result_content
 from ._wire.results import map_text, text_length
-from ._wire.text import as_text, plain
+from ._wire.text import plain
 from .client import Block
 
 # %% ../nbs/01_tools.ipynb #f539ec82
@@ -89,7 +89,7 @@ def run_checked(signature: Signature | RawSchema, arguments: dict[str, Any]) -> 
     try:
         value = ready()
         value = wait_for(value) if inspect.isawaitable(value) else value  # an `async def` tool
-        return value if isinstance(value, ToolResult) else ToolResult(as_text(value))
+        return value if isinstance(value, ToolResult) else ToolResult(output_of(value))
     except ToolError as error:
         return ToolResult(str(error), is_error=True)
     except (Exception, SystemExit, asyncio.CancelledError) as error:

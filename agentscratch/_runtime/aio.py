@@ -18,7 +18,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from agentscratch._runtime.scope import Scope, current_scope
+from agentscratch._runtime.scope import Scope, current_scope, host_scope
 from agentscratch._runtime.threads import Outcome, outcome_of, start_thread, unwrap, wait
 
 _T = TypeVar("_T")
@@ -47,9 +47,8 @@ def _own_loop(depth: int) -> asyncio.AbstractEventLoop:
 
 
 def scope_for(run: object) -> Scope:
-    "A new run's scope: inside the tool call that starts the run, if that call is still on."
-    outer = current_scope()
-    scope = Scope(outer if outer and not outer.returned else None, run=run)
+    "A new run's scope: inside the tool call or the plugin's method that starts the run, if any."
+    scope = Scope(host_scope(), run=run)
     with suppress(RuntimeError):
         if scope.parent and asyncio.get_running_loop():
             scope.loop, scope.depth = None, scope.depth + 1

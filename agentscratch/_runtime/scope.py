@@ -39,6 +39,10 @@ class Scope:
     def cancel(self) -> None:
         self._cancelled = True
 
+    def close(self) -> None:
+        "Cancel a run's scope for good. What its plugins do from now on is not a part of it."
+        self._cancelled = self.returned = True
+
     @property
     def expired(self) -> bool:
         late = self._deadline is not None and time.monotonic() >= self._deadline
@@ -63,15 +67,42 @@ class Scope:
         "Call `function` with this as the current scope."
         context = copy_context()
         context.run(_CURRENT.set, self)
+        context.run(_HOST.set, self)
         try:
             return context.run(function)
         finally:
             self.returned = True
 
+    # A plugin may set context variables for the rest of the run, so its methods get no copy of the
+    # context. The old scope is put back twice, since Ctrl-C can land on the line that does it.
+    def host(self, method: Callable[..., _T], *arguments: Any) -> _T:
+        "Call a plugin's method so that any agent it runs is a child of this scope's run."
+        outer = _HOST.get()
+        if self.returned or (outer and outer.run is self.run and not outer.returned):
+            return method(*arguments)
+        inner = Scope(self, run=self.run)
+        try:
+            try:
+                _HOST.set(inner)
+                return method(*arguments)
+            finally:
+                inner.returned = True
+                _HOST.set(outer)
+        finally:
+            inner.returned = True
+            _HOST.set(outer)
+
 
 _CURRENT: ContextVar[Scope | None] = ContextVar("agentscratch_scope", default=None)
+_HOST: ContextVar[Scope | None] = ContextVar("agentscratch_host", default=None)
 
 
 def current_scope() -> Scope | None:
     "The scope of the tool call that this code is running in, if any."
     return _CURRENT.get()
+
+
+def host_scope() -> Scope | None:
+    "The scope that a new run goes inside: that of a tool call or a plugin's method still going on."
+    scope = _HOST.get()
+    return scope if scope and not scope.returned else None

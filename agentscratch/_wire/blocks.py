@@ -9,6 +9,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from agentscratch._wire.attachments import Attachment, as_block, is_attached
 from agentscratch._wire.text import as_text, plain
 
 Block = dict[str, Any]
@@ -127,8 +128,17 @@ def _sayable(content: Any) -> list[Block]:
 
 
 def result_content(content: Any) -> str | list[Block]:
-    "A tool's output as valid content: a list is taken as blocks, and anything else as text."
-    return (_sayable(content) or as_text(None)) if isinstance(content, list) else as_text(content)
+    "A result's content made valid: a list is taken as blocks, and anything else as `output_of` it."
+    if not isinstance(content, list):
+        return output_of(content)
+    blocks = [as_block(item) if isinstance(item, bytes | bytearray) else item for item in content]
+    return _sayable(blocks) or as_text(None)
+
+
+def output_of(value: Any) -> str | list[Block]:
+    "What a tool returned, as text, or as blocks if it is or lists an attachment or a picture."
+    items = value if isinstance(value, list | tuple) else [value]
+    return _sayable(list(map(as_block, items))) if any(map(is_attached, items)) else as_text(value)
 
 
 def with_note(content: str | list[Block], note: str) -> str | list[Block]:
@@ -154,7 +164,7 @@ def loose_blocks(blocks: list[Block]) -> list[Block]:
 
 def prompt_message(prompt: Any) -> dict[str, Any]:
     "The user message for a prompt."
-    if not isinstance(prompt, str | list):
+    if not isinstance(prompt, str | list | Attachment):
         raise TypeError(f"A prompt is a string or a list of blocks, not {type(prompt).__name__}.")
     if not (blocks := _sayable(prompt)):
         raise ValueError("The prompt is empty, and the API rejects empty messages.")
@@ -228,26 +238,43 @@ def tidy_messages(history: Any) -> list[dict[str, Any]]:
         if blocks:
             is_text = isinstance(raw["content"], str)
             messages.append({"role": role, "content": blocks[0]["text"] if is_text else blocks})
-    _drop_unfinished_server_calls(messages)
+    _drop_unpaired_server_blocks(messages)
     return [message for message in messages if message["content"]]
 
 
-# A tool that runs on the provider's side gets its result in the assistant's own turn. One that was
-# paused and never resumed has no result, and only the provider could supply one.
-def _drop_unfinished_server_calls(messages: list[dict[str, Any]]) -> None:
+def is_server_block(block: Block) -> bool:
+    "Is this a call to a tool that runs on the provider's side, or the result of one?"
+    return bool(block["type"].endswith(("_tool_use", "_tool_result")))
+
+
+def awaits_reply(history: list[dict[str, Any]]) -> bool:
+    "Does `history` end with the user's turn, or in a turn that paused among its server tools?"
+    content = history[-1]["content"] if history else ""
+    paused = isinstance(content, list) and is_server_block(content[-1])
+    return paused or (bool(history) and history[-1]["role"] == "user")
+
+
+# A server tool gets its result in the assistant's own turn, though perhaps in a later message. A
+# call that was paused and never resumed has no result, and only the provider could supply one. A
+# result loses its call when a history is cut between the two.
+def _drop_unpaired_server_blocks(messages: list[dict[str, Any]]) -> None:
     prompts = [
         index
         for index, message in enumerate(messages)
         if message["role"] == "user" and not blocks_of(message, "tool_result")
     ]
-    earlier = messages[: max(prompts, default=0)]  # the latest turn may yet be resumed
-    listed = [message for message in earlier if isinstance(message["content"], list)]
-    answered = {block.get("tool_use_id") for message in listed for block in message["content"]}
-    for message in listed:
-        kept = [
-            block
-            for block in message["content"]
-            if not block["type"].endswith("_tool_use") or block.get("id") in answered
-        ]
+    listed = [(i, each) for i, each in enumerate(messages) if isinstance(each["content"], list)]
+    server = [block for _, each in listed for block in each["content"] if is_server_block(block)]
+    called = {str(block["id"]) for block in server if "id" in block}
+    answered = {str(block["tool_use_id"]) for block in server if "tool_use_id" in block}
+
+    def is_paired(block: Block, index: int) -> bool:
+        if block["type"].endswith("_tool_result"):
+            return str(block.get("tool_use_id")) in called
+        # The latest turn may yet be resumed.
+        return str(block.get("id")) in answered or index >= max(prompts, default=0)
+
+    for index, message in listed if server else []:
+        kept = [b for b in message["content"] if not is_server_block(b) or is_paired(b, index)]
         if len(kept) < len(message["content"]):
             message["content"] = [block for block in kept if block["type"] not in THINKING]

@@ -7,13 +7,18 @@ long as it stayed in the history.
 
 import dataclasses
 import json
+import re
 import reprlib
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import date, time
 from enum import Enum
 from typing import Any
 
 from agentscratch._runtime.failures import report
+from agentscratch._runtime.text import decode
+from agentscratch._wire.media import media_type_of
 
 
 def valid_text(text: str) -> str:
@@ -44,9 +49,28 @@ def plain(value: Any) -> Any:
     return plain(_unwrap(value))
 
 
+_UNREADABLE = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\udc80-\udcff]")
+
+
+# A program's output may have a stray byte, or a NUL after each name, and still be worth reading.
+def is_binary(data: bytes) -> bool:
+    "Is this a known kind of file that is not text, or is over a quarter of its start unreadable?"
+    start = data[:8192].decode("utf-8", "surrogateescape")
+    return bool(media_type_of(data)) or 4 * len(_UNREADABLE.findall(start)) > len(start)
+
+
+def _shown(data: bytes) -> str:
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        with suppress(UnicodeDecodeError):
+            return decode(data)
+    if len(data) > 64 and is_binary(data):  # fewer take no more room than the note
+        return f"[{len(data):,} bytes of {media_type_of(data) or 'binary'} data, not shown.]"
+    return data.decode("utf-8", "backslashreplace")
+
+
 def _unwrap(value: Any) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
-        return bytes(value).decode("utf-8", "backslashreplace")
+        return _shown(bytes(value))
     if isinstance(value, date | time):
         return value.isoformat()
     if isinstance(value, type):

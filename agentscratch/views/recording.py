@@ -115,7 +115,9 @@ class StepRecorder(Plugin):
         if not (step := self._step):
             return
         step.cost_so_far = add_costs(self.recording.cost, run.cost)
-        if not (step.reply or step.error):  # it was stopped, and is billed as far as it got
+        if step.reply:  # it was priced when it came, and the model may have changed since
+            return
+        if not step.error:  # it was stopped, and is billed as far as it got
             before = vars(self._usage_before)
             step.usage = Usage(**{name: n - before[name] for name, n in vars(run.usage).items()})
         step.cost = run.price(step.usage)
@@ -163,6 +165,7 @@ class StepRecorder(Plugin):
             step.notices.append(f"An attempt failed, and was retried. {event.error}")
         elif event.kind == "model_replied":
             step.reply, step.usage, step.partial = event.reply, event.reply.usage, ""
+            step.cost = run.price(step.usage) if event.reply.cost is None else event.reply.cost
             self._count_costs(run)
         elif event.kind == "tool_finished":
             step.results[event.call.id] = event.result.block(event.call.id)

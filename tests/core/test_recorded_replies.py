@@ -30,11 +30,22 @@ def reply_of(exchange):
     return Reply(*builder.finish())
 
 
+def resumed_calls(exchange, reply):
+    """The calls to server tools in the request that get their results in the reply."""
+    answered = {block["tool_use_id"] for block in reply["content"] if "tool_use_id" in block}
+    contents = [message["content"] for message in exchange["request"]["messages"]]
+    blocks = [block for content in contents if isinstance(content, list) for block in content]
+    calls = [block for block in blocks if block.get("id") in answered]
+    return [Reply(calls).message] if calls else []
+
+
 def test_every_reply_becomes_a_history_that_lint_passes(accepted):
     assert len(accepted) == 379
     for exchange in accepted:
         history = [{"role": "user", "content": "Go."}]
-        history += Step(reply_of(exchange).message, history).messages()
+        message = reply_of(exchange).message
+        history += resumed_calls(exchange, message)
+        history += Step(message, history).messages()
         assert lint({"messages": history}) == [], exchange["source"]
         assert repair(history) == history, exchange["source"]
 

@@ -62,4 +62,4 @@ class EventLog(Plugin):
 
     @property
     def kinds(self):
-        return [event.kind for event in self.events if event.kind != "text_delta"]
+        return [event.kind for event in self.events if not event.kind.endswith("_delta")]

@@ -139,3 +139,12 @@ def test_a_run_that_sent_nothing_says_why():
     inspector = Inspector(agent)
     agent.run("More than one token")
     assert "token_budget" in still(inspector) and "Nothing is recorded" not in still(inspector)
+
+
+def test_a_step_shows_the_cost_that_the_provider_reported():
+    agent = Agent(
+        lambda messages, system, tools: Reply([{"type": "text", "text": "Hi"}], cost=0.25)
+    )
+    inspector = Inspector(agent)
+    agent.run("Hi")
+    assert [(step.cost, step.cost_so_far) for step in steps_of(inspector)] == [(0.25, 0.25)]

@@ -38,7 +38,7 @@ def log_reply(journal: Journal, agent: Agent, reply: Reply) -> None:
         content=reply.content,
         stop_reason=reply.stop_reason,
         usage=vars(reply.usage),
-        cost=model.cost(reply.usage),
+        cost=model.cost(reply.usage) if reply.cost is None else reply.cost,
         model=model.name,
     )
 

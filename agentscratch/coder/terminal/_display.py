@@ -4,7 +4,7 @@ This is a plugin and not a reader of the stream, so that it hears sub-agents too
 that come between runs.
 """
 
-from agentscratch import Plugin, Run, ToolCall, ToolResult
+from agentscratch import Plugin, Result, Run, ToolCall, ToolResult
 from agentscratch.coder.terminal._panels import call_panel, subject_of
 from agentscratch.coder.terminal._screen import Screen
 from agentscratch.events import Event
@@ -15,6 +15,7 @@ class Display(Plugin):
 
     def __init__(self, screen: Screen, *, prose: bool = True) -> None:
         self.screen, self.prose, self.mid_reply = screen, prose, False
+        self.said = ""  # the text of the latest reply
         self.running: dict[tuple[Run, str], ToolCall] = {}  # an id is unique only within its run
         self.approved: set[tuple[Run, str]] = set()  # the user has seen their diffs already
 
@@ -47,9 +48,21 @@ class Display(Plugin):
             self.screen.write(event.text)
         elif event.kind in ("model_replied", "retry", "run_finished"):
             self.screen.flush()
-            if self.mid_reply and event.kind != "model_replied":
+            kept = event.kind == "model_replied" and event.reply.stop_reason != "refusal"
+            if self.mid_reply and not kept:
                 self.screen.say("[The reply above was cut short, and is discarded.]", "yellow")
             self.mid_reply = False
+            if event.kind == "model_replied":
+                self.said = event.reply.text
+            elif event.kind == "run_finished":
+                self._show_answer(event.result)
+
+    def _show_answer(self, result: Result) -> None:
+        "An answer that a tool or a plugin gave has not been streamed."
+        if self.prose and result.stop == "done" and result.text != self.said:
+            self.screen.write(result.text)
+            self.screen.flush()
+        self.said = ""
 
     def _follow_calls(self, run: Run, event: Event) -> None:
         "A call that never finishes must not just vanish. A thread that reports late is ignored."

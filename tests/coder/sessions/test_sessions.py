@@ -423,3 +423,13 @@ def test_a_log_that_was_stopped_as_it_was_made_is_made_again(begin, monkeypatch,
             session.agent.run("go")
     assert session.agent.run("go").text == "Done."
     assert read_log(session.path).history == without_thinking(session.agent.history)
+
+
+def test_a_replys_reported_cost_is_logged(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    reply = Reply([{"type": "text", "text": "Yes."}], model="m-1", id="msg_1", cost=0.25)
+    agent = Agent(lambda messages, system, tools: reply)
+    with Session(agent, workspace=tmp_path) as session:
+        agent.run("Go")
+    log = read_log(session.path)
+    assert (log.cost, log.steps[0].cost, log.history) == (0.25, 0.25, agent.history)

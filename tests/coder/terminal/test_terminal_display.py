@@ -14,7 +14,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from terminal_helpers import project  # noqa: F401
 
-from agentscratch import ToolCall, ToolResult
+from agentscratch import Agent, Client, ToolCall, ToolResult, current_run
 from agentscratch.coder import CodingAgent
 from agentscratch.coder.approvals import Answer, Question
 from agentscratch.coder.terminal._asking import answer_in, show_question
@@ -26,7 +26,7 @@ from agentscratch.coder.terminal._keyboard import as_typed
 from agentscratch.coder.terminal._panels import call_panel, dollars, question_panel, shortened
 from agentscratch.coder.terminal._rendering import coloured_diff, highlighted, settled
 from agentscratch.coder.terminal._screen import Screen, console_on
-from agentscratch.sim import call
+from agentscratch.sim import call, say
 
 # ruff: noqa: F811
 NASTY = "a\x1b]52;c;eA==\x07\x1b[2J\r\x9b\u202e[/bold][red]b:smile:"
@@ -308,3 +308,26 @@ def test_mcp_shows_why_a_server_failed(project, screen):
     with CodingAgent(project, mcp_servers={"gone": {"command": "./no-such-server"}}) as agent:
         obey(Commands(agent, screen, bool), "mcp", "")
     assert re.search(r"gone: failed.*no-such-server", taken(screen), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    ("reply", "shown"),
+    [
+        ("Hello.", "Hello."),
+        (call("submit"), "Forty-two."),
+        (say("Half", stop_reason="refusal"), "[The reply above was cut short, and is discarded.]"),
+    ],
+)
+def test_the_screen_ends_with_the_answer_or_says_that_there_is_none(
+    reply, shown, screen, simulator
+):
+    def submit():
+        "Hand in the answer."
+        current_run().finish("Forty-two.")
+
+    simulator.thinking = True
+    simulator.script("Go", reply)
+    with Client(base_url=simulator.url, api_key="any") as client:
+        Agent(client, tools=[submit], plugins=[Display(screen)]).run("Go")
+    text = taken(screen).strip()
+    assert text.endswith(shown) and text.count(shown) == 1
