@@ -30,7 +30,7 @@ def make(simulator, tmp_path):
 
     def agent(hooks, *, tools=(), limits=None, cwd=tmp_path, **arguments):
         simulator.script("go", call("write_file", **{"path": "a"} | arguments), "{result}")
-        client = Client(base_url=simulator.url, api_key="k", max_retries=0, max_tokens=10**6)
+        client = Client(base_url=simulator.url, api_key="k", max_retries=0, max_tokens=128_000)
         options = {"plugins": [Hooks(hooks, cwd=cwd)], "limits": limits or Limits()}
         return Agent(client, tools=[write_file, *tools], **options)
 
