@@ -186,7 +186,7 @@ class Client:
         parts = self._settings | {"system": system, "tools": list(tools)}
         request = with_options({name: part for name, part in parts.items() if part}, self._options)
         request["messages"] = check_messages(messages)
-        if self._cache and not has_cache_marks(request):
+        if self._cache and not ("cache_control" in request or has_cache_marks(request)):
             request = with_cache_marks(request)
         retries, priced = self._max_retries, bool(self._prices)
         return persist(

@@ -8,6 +8,7 @@ Anthropic's. An address that the table does not know has no price, even on this 
 a proxy for a paid one.
 """
 
+from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,11 @@ _RATES = {
     "cache_read_input_tokens": "cache_read_mtok",
     "output_tokens": "output_mtok",
 }
+
+
+# The course's `prices` setting, by model. It stands above the table, so that the spending cap and
+# every client that a lesson makes agree. Each turns a `usage` object into dollars.
+GIVEN: dict[str, Callable[[dict[str, Any]], float]] = {}
 
 
 @cache
@@ -45,6 +51,8 @@ def list_cost(model: str, url: str | None = None, /, **usage: Any) -> float | No
     Some models charge more for every token of a long request, so price one call at a time: the
     price of a sum is not the sum of the prices.
     """
+    if url is None and (given := GIVEN.get(model)):
+        return given(usage)
     if not (found := _lookup(model, url)):
         return None
     provider, info = found

@@ -1,10 +1,10 @@
 """Work out what a live reply cost, from its bytes as they pass.
 
 The relay needs a price for every reply, whoever asked for it and however it ended. Prices come from
-genai-prices. The meter's own job is to find the usage, and to decide what to charge when the usage
-never arrives.
+the settings, or else from genai-prices. The meter's own job is to find the usage, and to decide
+what to charge when the usage never arrives.
 
-genai-prices takes half a second to import. Lessons on the simulator never need it, so it waits
+genai-prices is slow to import. Lessons on the simulator never need it, so it waits
 until the first call.
 """
 

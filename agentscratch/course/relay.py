@@ -41,6 +41,7 @@ class Upstream:
     max_cost: float | None
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     bridge: "Bridge | None" = field(default=None, repr=False)
+    is_token: bool = False  # `key` is one that only the `authorization` header can carry
 
 
 # A refusal is sent in the API's own error format, so every client shows its message. The status for
@@ -91,11 +92,13 @@ def unpriced_message(model: str) -> str:
     "Why `model` cannot be used live, and what to do about it."
     return (
         f"No price is known for the model {model!r}, so the spending cap could not count it. "
-        "Check its spelling, choose another, or run `pip install --upgrade genai-prices`."
+        "Check its spelling, choose another, or run `pip install --upgrade genai-prices`. For the "
+        "model in settings.ini, you can give the dollars per million input and output tokens "
+        "there, as in `prices = 2, 10`."
     )
 
 
-# Headers that describe one connection do not belong on the next. The key goes out in whichever
+# Headers that describe one connection do not belong on the next. A key goes out in whichever
 # header the caller used for the stand-in. That stand-in is random, so a web page or another user on
 # this computer cannot spend through the relay by finding its port.
 _NOT_FORWARDED = {
@@ -109,6 +112,7 @@ def _outgoing(headers: Mapping[str, str], stand_in: str, upstream: Upstream) -> 
     kept = {name: value for name, value in headers.items() if name not in _NOT_FORWARDED}
     for name, prefix in (("x-api-key", ""), ("authorization", "Bearer ")):
         if secrets.compare_digest(headers.get(name, "").encode(), (prefix + stand_in).encode()):
+            name, prefix = ("authorization", "Bearer ") if upstream.is_token else (name, prefix)
             return {**kept, name: prefix + upstream.key, **upstream.headers}
     message = "The course's relay takes only `course.key`. It adds your real key itself."
     raise _Refusal(401, "authentication_error", message)

@@ -16,7 +16,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from agentscratch._wire.transport import is_usable_key, is_usable_url
+from agentscratch._wire import prices
+from agentscratch._wire.transport import header_lines, is_usable_key, is_usable_url, key_in
 from agentscratch.course.settings import Settings, SettingsError, load_settings
 from agentscratch.sim import Simulator
 
@@ -89,16 +90,22 @@ def _bypass_proxies() -> None:
 # Whatever would make every call fail is reported now, in one sentence, and not later from deep
 # inside a client.
 def _real_key() -> str:
-    key = _process.taken.get("ANTHROPIC_API_KEY")
+    key = key_in(_process.taken)
     if not key:
         raise SettingsError(
-            "Live mode is on, but ANTHROPIC_API_KEY is not set. Set it in the terminal that "
-            "starts JupyterLab, or switch live off (in settings.ini, or AGENTSCRATCH_LIVE) to use "
-            "the simulator. For a small model that needs no key, write `model = local` there."
+            "Live mode is on, but ANTHROPIC_API_KEY is not set, nor ANTHROPIC_AUTH_TOKEN. Set one "
+            "in the terminal that starts JupyterLab, or switch live off (in settings.ini, or "
+            "AGENTSCRATCH_LIVE) to use the simulator. For a small model that needs no key, write "
+            "`model = local` there."
         )
     if not is_usable_key(key):
-        raise SettingsError("ANTHROPIC_API_KEY has a character that no key has. Paste it again.")
+        name = "ANTHROPIC_AUTH_TOKEN" if _has_only_a_token() else "ANTHROPIC_API_KEY"
+        raise SettingsError(f"{name} has a character that no key has. Paste it again.")
     return key
+
+
+def _has_only_a_token() -> bool:
+    return "ANTHROPIC_API_KEY" not in _process.taken
 
 
 def _real_url() -> str:
@@ -108,14 +115,23 @@ def _real_url() -> str:
     return url
 
 
+# `prices = free` is for an endpoint. Left in the file, it must not lift the cap from a real key.
+def _give_prices(model: str, settings: Settings) -> None:
+    from agentscratch.client import Prices, Usage
+
+    if settings.prices and any(settings.prices) and not (settings.endpoint or settings.local):
+        given = Prices(*settings.prices)
+        prices.GIVEN[model] = lambda usage: given.cost(Usage.from_dict(usage))
+    else:
+        prices.GIVEN.pop(model, None)
+
+
 def _anthropic(model: str, max_cost: float) -> "Upstream":
     from agentscratch.course.meter import has_price
     from agentscratch.course.relay import Upstream, unpriced_message
 
-    lines = _process.taken.get("ANTHROPIC_CUSTOM_HEADERS", "").splitlines()
-    pairs = (line.split(":", 1) for line in lines if ":" in line)
-    headers = {name.strip().lower(): value.strip() for name, value in pairs}
-    upstream = Upstream(_real_url(), _real_key(), max_cost, headers)
+    headers = header_lines(_process.taken.get("ANTHROPIC_CUSTOM_HEADERS", ""))
+    upstream = Upstream(_real_url(), _real_key(), max_cost, headers, is_token=_has_only_a_token())
     if not has_price(model):
         raise SettingsError(unpriced_message(model))
     return upstream
@@ -237,6 +253,9 @@ def _announce(course: Course, settings: Settings) -> None:
     cap = f"Calls stop once this kernel has spent {money}."
     if not settings.endpoint:
         print(f"Live: using {course.model}. {cap}")
+        if settings.prices and course.model in prices.GIVEN:
+            rates = "${:g} and ${:g}".format(*settings.prices)
+            print(f"Your prices count: {rates} per million input and output tokens.")
     else:
         free = _process.relay and _process.relay.upstream.max_cost is None
         host = urlsplit(settings.endpoint).hostname
@@ -280,6 +299,7 @@ def start() -> Course:
     model = "" if settings.endpoint or settings.local else settings.model
     model = model or DEFAULT_MODEL
     os.environ["MY_AGENT_MODEL"] = model
+    _give_prices(model, settings)
     url, key = sim.url, _SIMULATOR_KEY
     if live:
         relay = _open_relay(

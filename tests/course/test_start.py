@@ -6,12 +6,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from unittest.mock import patch
 
 import anthropic
 import httpx2
 import pytest
 
+from agentscratch._wire import prices
 from agentscratch._wire.errors import ProviderError
 from agentscratch.client import DEFAULT_MODEL, Client
 from agentscratch.course import SettingsError, session, start
@@ -40,6 +42,7 @@ def provider(tmp_path, monkeypatch):
     """A new kernel, as it were, whose environment holds a key for the provider."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(session, "_process", process := session._Process())
+    monkeypatch.setattr(prices, "GIVEN", {})
     settings()
     with Provider() as provider, patch.dict(os.environ):
         for name in list(os.environ):
@@ -109,6 +112,43 @@ def test_only_the_relay_holds_the_real_key(provider, capsys):
     assert (by_hand["x-api-key"], by_sdk["authorization"]) == (REAL_KEY, f"Bearer {REAL_KEY}")
     assert by_sdk["x-gateway"] == "pass" and course.key not in str(provider.headers)
     assert course.sim.requests == [] and course.sim.url not in (course.url, provider.url)
+
+
+def test_a_token_goes_live_however_the_caller_sends_its_key(provider):
+    os.environ["ANTHROPIC_AUTH_TOKEN"] = os.environ.pop("ANTHROPIC_API_KEY")
+    course = go_live()
+    post(course).raise_for_status()
+    Client()(HELLO)
+    sent = [(headers["authorization"], headers.get("x-api-key")) for headers in provider.headers]
+    assert sent == [(f"Bearer {REAL_KEY}", None)] * 2 and REAL_KEY not in os.environ.values()
+
+
+@pytest.mark.parametrize("model", ["claude-sonnet-5-6", DEFAULT_MODEL])
+def test_given_prices_count_for_the_cap_and_the_lessons(model, capsys):
+    course = go_live(model=model, prices="1000, 3000")
+    assert "$1000 and $3000" in capsys.readouterr().out
+    client = Client(course.model)
+    usage = client(HELLO).usage
+    wanted = (usage.input_tokens + 3 * usage.output_tokens) / 1000
+    assert wanted > 0 and [course.spent, client.cost(usage)] == pytest.approx([wanted] * 2)
+
+
+@pytest.mark.parametrize("later", [{}, {"prices": "free"}])
+def test_without_prices_the_list_counts_again_and_free_lifts_no_cap(later):
+    go_live(prices="1000, 3000")
+    course = go_live(**later)
+    usage = post(course).json()["usage"]
+    assert 0 < course.spent < (usage["input_tokens"] + usage["output_tokens"]) * 1e-4
+    with pytest.raises(SettingsError, match="prices = "):
+        go_live(model="claude-sonnet-5-6", **later)
+
+
+def test_the_first_cell_of_lesson_0_shows_the_servers_message():
+    notebook = json.loads((Path(__file__).parents[2] / "nbs/00_client.ipynb").read_text("utf-8"))
+    sources = ("".join(cell["source"]) for cell in notebook["cells"])
+    exec(next(source for source in sources if "def post(" in source), lesson := {"course": start()})
+    with pytest.raises(RuntimeError, match=r"400: .*max_tokens: Field required"):
+        lesson["post"]({"model": DEFAULT_MODEL, "messages": HELLO})
 
 
 def test_the_relay_serves_only_those_with_its_key(provider):
