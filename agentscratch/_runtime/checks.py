@@ -7,6 +7,7 @@ all.
 import re
 from collections.abc import Callable, Iterable, Mapping
 from inspect import iscoroutinefunction
+from itertools import repeat
 from typing import Any, TypeVar
 
 from agentscratch._wire.text import valid_text
@@ -71,6 +72,8 @@ def check_extras(effort: object, options: Any, headers: Any) -> None:
             raise ValueError(f"options cannot set {name!r}: {_NOT_OPTIONS[name]}.")
         if not isinstance(value, kind := _OPTION_TYPES.get(name, object)):
             raise TypeError(f"options[{name!r}] must be a {kind.__name__}, not {value!r:.80}.")
+    if not all(isinstance(beta, str) for beta in (options or {}).get("betas", ())):
+        raise TypeError(f"options['betas'] must be a list of names, not {options['betas']!r:.80}.")
     check_headers(headers or {})
 
 
@@ -84,7 +87,7 @@ def check_headers(headers: Mapping[Any, Any]) -> None:
 
 def check_messages(messages: Any) -> list[dict[str, Any]]:
     "`messages` as a new list. Only their shape is checked: the rest is for the API to judge."
-    if not isinstance(messages, list | tuple) or not all(isinstance(m, dict) for m in messages):
+    if not (isinstance(messages, list | tuple) and all(map(isinstance, messages, repeat(dict)))):
         raise TypeError('messages must be a list of dicts: [{"role": "user", "content": "Hi"}].')
     return list(messages)
 

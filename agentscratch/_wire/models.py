@@ -9,7 +9,7 @@ from copy import copy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from agentscratch._wire.request import USUAL_MAX_TOKENS
+from agentscratch._wire.request import USUAL_MAX_TOKENS, with_options
 
 if TYPE_CHECKING:
     from agentscratch.client import Usage
@@ -27,6 +27,12 @@ class ModelFacts:
     marks_cache: bool  # whether it adds cache marks to a request that has none
 
 
+def _settings_of(client: Any) -> dict[str, Any]:
+    "Its settings and options, but for `mcp_servers`, whose tokens must not be saved or shown."
+    options = {k: v for k, v in getattr(client, "_options", {}).items() if k != "mcp_servers"}
+    return with_options(client._settings, options)
+
+
 def describe_model(model: Any) -> ModelFacts:
     # Not `isinstance`, since the `Client` that lesson 0 defines is not the exported class. Someone
     # else's `_settings` may hold a key, and must not reach a saved recording.
@@ -38,7 +44,7 @@ def describe_model(model: Any) -> ModelFacts:
         url=getattr(model._connection, "url", "") if ours else "",
         window=getattr(model, "window", None) or None,
         cost=getattr(model, "cost", lambda usage: None),
-        settings=dict(model._settings) if ours else {},
+        settings=_settings_of(model) if ours else {},
         marks_cache=ours and model._cache,
     )
 

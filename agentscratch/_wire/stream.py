@@ -72,7 +72,8 @@ class ReplyBuilder:
         usage = holder.get("usage") or {}
         counts = {k: int(v) for k, v in usage.items() if k.endswith("_tokens") and v is not None}
         self.usage = self.usage | counts  # a new dict, so that a reader can tell it has changed
-        if type(cost := usage.get("cost")) in (int, float) and 0 <= cost < math.inf:
+        cost: Any = usage.get("cost")
+        if type(cost) in (int, float) and 0 <= cost < math.inf:
             self.facts["cost"] = float(cost)
 
     def _extend(self, index: int, delta: dict[str, Any]) -> str:

@@ -8,8 +8,9 @@ import json
 import math
 import os
 import weakref
-from collections.abc import Generator, Mapping
+from collections.abc import Generator, Iterable, Mapping
 from contextlib import closing
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol
 from urllib.parse import urlsplit
 
@@ -143,12 +144,40 @@ def _dump(value: Any) -> Any:
     return value.model_dump(exclude_none=True, by_alias=True)
 
 
+# Every call sends the whole history, and pydantic's encoder is several times as quick as Python's.
+# What it refuses goes to Python's, which escapes a lone surrogate and names a wrong type.
+def as_json(body: dict[str, Any]) -> bytes:
+    from pydantic_core import to_json
+
+    try:
+        return to_json(body, by_alias=True, exclude_none=True)
+    except ValueError:
+        return json.dumps(body, separators=(",", ":"), default=_dump).encode()
+
+
 def _encoded(request: dict[str, Any], headers: Mapping[str, str]) -> tuple[bytes, dict[str, str]]:
     "The body of a request, and the header that its `betas` go in, joined to any in `headers`."
-    body = request | {"stream": True}
+    body: dict[str, Any] = request | {"stream": True}
     betas = [*filter(None, [headers.get("anthropic-beta")]), *body.pop("betas", ())]
-    content = json.dumps(body, separators=(",", ":"), default=_dump).encode()
-    return content, {"anthropic-beta": ",".join(betas)} if betas else {}
+    return as_json(body), {"anthropic-beta": ",".join(betas)} if betas else {}
+
+
+# `httpx2.EventSource` does this too, but takes an eighth of the CPU of a short step to do it.
+def events_in(chunks: Iterable[bytes]) -> Events:
+    "The JSON objects in a stream of server-sent events. An event without one is `{}`."
+    rest, data = bytearray(), []
+    for chunk in chain(chunks, [b"\n"]):  # in case the last line is left open
+        rest += chunk
+        if b"\n" not in chunk and b"\r" not in chunk:
+            continue
+        lines = rest.splitlines(keepends=True)
+        rest = bytearray() if lines[-1].endswith(b"\n") else lines.pop()
+        for line in lines:
+            if line.startswith(b"data:"):
+                data.append(line[5:])
+            elif data and line.isspace():
+                text, data = b"".join(data).decode().strip(), []
+                yield json.loads(text) if text.startswith("{") else {}
 
 
 def _checked(source: Events) -> Events:
@@ -218,14 +247,10 @@ class Connection:
         return _checked(self._events(request))
 
     def _events(self, request: dict[str, Any]) -> Events:
-        import httpx2
-
         content, headers = _encoded(request, self._http.headers)
         with self._http.stream("POST", self._address, content=content, headers=headers) as response:
             _check_stream(response)
-            response.headers["content-type"] = "text/event-stream"  # some proxies lose this
-            for line in httpx2.EventSource(response, max_event_size=None):
-                yield json.loads(line.data) if line.data.startswith("{") else {}
+            yield from events_in(response.iter_bytes())
 
     def close(self) -> None:
         self._http.close()

@@ -33,7 +33,7 @@ def test_retries_are_bounded_and_half_an_answer_is_no_success(sim, fault):
 
 
 def test_waits_double_and_honour_retry_after(sim, client, waits):
-    sim.fail("overloaded", times=3)
+    sim.fail("server_error", times=3)
     sim.fail("rate_limit", seconds=7)
     client(HELLO)
     for wait, middle in zip(waits, [0.5, 1, 2], strict=False):
