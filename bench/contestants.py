@@ -13,12 +13,12 @@ from threading import Timer
 from typing import Any, Self
 
 HERE = Path(__file__).resolve().parent
-US, BASELINE = "agentscratch", "sdk-loop"
+US, BASELINE, RUNNER = "agentscratch", "sdk-loop", "tool-runner"
 MODULES = {
     US: "ours",
     "stdlib-loop": "stdlib",
     BASELINE: "sdk",
-    "tool-runner": "runner",
+    RUNNER: "runner",
     "claudette": "chat",
     "pydantic-ai": "pydantic_agent",
 }
@@ -28,6 +28,15 @@ PATIENCE = 900  # seconds for one job
 
 class BenchError(Exception):
     "The benchmark could not take a measure, which is not the same as missing a target."
+
+
+def plain_environment() -> dict[str, str]:
+    "Our environment, without what would send a request elsewhere or with a real key."
+    return {
+        variable: value
+        for variable, value in os.environ.items()
+        if not (variable.startswith("ANTHROPIC_") or variable.lower().endswith("_proxy"))
+    }
 
 
 def peers_python() -> Path:
@@ -64,18 +73,13 @@ class Worker:
 
     def __init__(self, name: str) -> None:
         python = sys.executable if name in NEED_NO_PEERS else peers_python()
-        variables = {
-            variable: value
-            for variable, value in os.environ.items()
-            if not (variable.startswith("ANTHROPIC_") or variable.lower().endswith("_proxy"))
-        }
         self.name, self._log = name, TemporaryFile()  # noqa: SIM115 (closed with the worker)
         self._process = subprocess.Popen(
             [python, HERE / "worker.py", MODULES[name]],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
-            env=variables,
+            env=plain_environment(),
             text=True,
         )
         about = self._receive()

@@ -3,11 +3,10 @@
 Each measurement is a whole process, the interpreter's start included. The two take turns.
 """
 
+import statistics
 import subprocess
 import sys
 import time
-
-from import_time import compare
 
 ROUNDS = 11
 TARGET = 0.25
@@ -24,4 +23,9 @@ def seconds(arguments: list[str]) -> float:
 
 
 if __name__ == "__main__":
-    sys.exit(compare(PROGRAMS, seconds, ROUNDS, TARGET))
+    times = [[seconds(program) for program in PROGRAMS.values()] for _ in range(ROUNDS + 1)]
+    theirs, ours = map(statistics.median, zip(*times[1:], strict=True))  # the first warms caches
+    for name, median in zip(PROGRAMS, (theirs, ours), strict=True):
+        print(f"{median * 1000:7.0f} ms  {name}")
+    print(f"{ours / theirs:7.2f}     ratio (target: under {TARGET})")
+    sys.exit(int(ours / theirs >= TARGET))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import closing
 from statistics import median
 
-from contestants import BASELINE, US, BenchError, Report, Worker
+from contestants import BASELINE, RUNNER, US, BenchError, Report, Worker
 from lean import ANSWER, Lean
 from tables import Part, Target, table
 
@@ -13,6 +13,12 @@ from agentscratch import Prices, Usage
 from agentscratch.sim import Simulator, call
 from agentscratch.sim.prefixes import Prefix
 from agentscratch.sim.serving.cache import Cache
+
+CPU_TARGETS = [
+    (10, BASELINE, "the SDK loop's", 1.0),
+    (300, BASELINE, "the SDK loop's", 0.7),
+    (300, RUNNER, "the SDK's tool runner's", 1.0),
+]
 
 
 def complete(worker: Worker, url: str, tool: str, calls: int, *settings: str) -> Report:
@@ -24,27 +30,32 @@ def complete(worker: Worker, url: str, tool: str, calls: int, *settings: str) ->
     return report
 
 
-def cpu(workers: Sequence[Worker], quick: bool) -> Part:
-    lengths = {10: (11 if quick else 31, 1.5)} | ({} if quick else {300: (5, 0.7)})
-    columns: dict[int, dict[str, float]] = {}
+def ms_per_step(workers: Sequence[Worker], steps: int, rounds: int) -> dict[str, float]:
+    "Each loop's CPU, as the median of runs taken in turns."
+    seconds: dict[str, list[float]] = {worker.name: [] for worker in workers}
     with closing(Lean()) as server:
         for worker in workers:
             complete(worker, server.url(3), "read", 3)  # pays for what is loaded on first use
-        for steps, (rounds, _) in lengths.items():
-            seconds: dict[str, list[float]] = {worker.name: [] for worker in workers}
-            for worker in [*workers] * rounds:
-                if worker.name in (US, BASELINE) or sum(seconds[worker.name]) < 3:
-                    report = complete(worker, server.url(steps), "read", steps)
-                    seconds[worker.name].append(report.cpu)
-            columns[steps] = {name: 1000 * median(s) / steps for name, s in seconds.items()}
-    rows = [[w.name, *(f"{ms[w.name]:.1f}" for ms in columns.values())] for w in workers]
-    measure = "CPU per step at {} steps, over the SDK loop's"
-    targets = [
-        Target.at_most(measure.format(steps), lengths[steps][1], ms[US] / ms[BASELINE])
-        for steps, ms in columns.items()
-        if US in ms and BASELINE in ms
+        for worker in [*workers] * rounds:
+            if worker.name in (US, BASELINE, RUNNER) or sum(seconds[worker.name]) < 3:
+                seconds[worker.name].append(complete(worker, server.url(steps), "read", steps).cpu)
+    return {name: 1000 * median(each) / steps for name, each in seconds.items()}
+
+
+def cpu_targets(columns: dict[int, dict[str, float]]) -> list[Target]:
+    return [
+        Target.at_most(f"CPU per step at {steps} steps, over {whose}", limit, ms[US] / ms[peer])
+        for steps, peer, whose, limit in CPU_TARGETS
+        if {US, peer} <= (ms := columns.get(steps, {})).keys()
     ]
-    return Part(table(["Loop", *(f"ms per step, {n} steps" for n in columns)], rows), targets)
+
+
+def cpu(workers: Sequence[Worker], quick: bool) -> Part:
+    lengths = {10: 11} if quick else {10: 31, 300: 5}
+    columns = {steps: ms_per_step(workers, steps, rounds) for steps, rounds in lengths.items()}
+    rows = [[w.name, *(f"{ms[w.name]:.1f}" for ms in columns.values())] for w in workers]
+    head = ["Loop", *(f"ms per step, {steps} steps" for steps in columns)]
+    return Part(table(head, rows), cpu_targets(columns))
 
 
 def parallel(workers: Sequence[Worker], quick: bool) -> Part:

@@ -14,11 +14,13 @@ from functools import partial
 
 import measures
 from contestants import HERE, MODULES, US, BenchError, Worker
+from start import start
 from survival import survival
 from tables import Part, filled, summary
 
 PAGE = HERE.parent / "docs" / "benchmarks.md"
 PARTS: dict[str, Callable[[Sequence[Worker], bool], Part]] = {
+    "start": start,
     "cpu": measures.cpu,
     "parallel": measures.parallel,
     "cost": measures.cost,

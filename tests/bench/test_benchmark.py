@@ -4,6 +4,7 @@ import re
 import runpy
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,17 @@ def test_a_quick_run_tells_a_plain_loop_from_ours():
     assert done.stdout.count("| met |") == 3
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs getrusage")
+def test_a_cold_start_counts_only_if_it_reaches_the_answer(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(BENCH)
+    start = runpy.run_path(str(BENCH / "start.py"))
+    with closing(start["Lean"]()) as server:
+        for arguments in (["-c", start["LIBRARY"]], start["CODE"]):
+            assert start["cpu_seconds"](arguments, server.url(0), tmp_path) > 0
+        with pytest.raises(start["BenchError"], match="did not reach"):
+            start["cpu_seconds"](["-c", "pass"], server.url(0), tmp_path)
+
+
 def test_a_partial_run_is_never_recorded():
     done = bench("--write", "--quick")
     assert done.returncode == 2 and "whole run" in done.stderr
@@ -48,7 +60,7 @@ def test_a_ratio_over_its_limit_is_a_miss(tables):
 
 def test_writing_replaces_the_tables_and_keeps_the_prose(tables):
     page = (ROOT / "docs" / "benchmarks.md").read_text(encoding="utf-8")
-    names = ["targets", "cpu", "parallel", "cost", "memory", "crowd", "survival"]
+    names = ["targets", "start", "cpu", "parallel", "cost", "memory", "crowd", "survival"]
     new = tables["filled"](page, dict.fromkeys(names, r"new \1"))
     assert new.count("-->\n\nnew \\1\n\n<!-- /") == len(names)
     marked = re.compile(r"<!-- (\w+) -->.*?<!-- /\1 -->", re.DOTALL)
