@@ -395,8 +395,10 @@ def can_afford(run: Run) -> bool:
 def affordable_model(run: Run) -> Any:
     "The agent's model, with no more room for its reply than the budgets can pay for."
     model, payers = run.agent.client, [r for r in run.family if r.limits.max_cost is not None]
-    if not payers or not (per_token := run.price(Usage(output_tokens=1))):
+    if not payers:
         return model
+    sent = Usage(run.agent.context_tokens())  # some models charge more after a long request
+    per_token = (run.price(replace(sent, output_tokens=1)) or 0) - (run.price(sent) or 0)
 
     def left(payer: Run) -> float:
         open_calls = payer.spending.promised.items()
@@ -404,7 +406,7 @@ def affordable_model(run: Run) -> Any:
         return (payer.limits.max_cost or 0) - (payer.cost or 0) - promised
 
     with run.spending.lock:
-        model = capped(model, min(map(left, payers)) / per_token)
+        model = capped(model, min(map(left, payers)) / per_token) if per_token else model
         run.spending.for_output = per_token * describe_model(model).settings.get("max_tokens", 0)
     return model
 

@@ -9,7 +9,14 @@ __all__ = ['NOT_RUN', 'UNKNOWN', 'Step', 'without_thinking', 'stand_ins', 'claim
 from collections.abc import Iterable
 from typing import Any
 
-from ._wire.blocks import THINKING, blocks_of, fresh_id, loose_blocks, tidy_messages
+from agentscratch._wire.blocks import (
+    THINKING,
+    blocks_of,
+    call_ids,
+    fresh_id,
+    loose_blocks,
+    tidy_messages,
+)
 from .client import Block, Message
 from .tools import ToolResult, calls_in
 
@@ -26,7 +33,7 @@ class Step:
     "A reply and its results so far, on their way into a history."
 
     def __init__(self, message: Message, history: list[Message]) -> None:
-        used = {block["id"] for old in history for block in blocks_of(old, "tool_use")}
+        used = call_ids(history)
         for block in blocks_of(message, "tool_use"):
             block["id"] = fresh_id(block["id"], used)  # some providers reuse their ids
         self.message, self.calls = message, calls_in(message["content"])

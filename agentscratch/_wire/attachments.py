@@ -76,10 +76,11 @@ def _text(name: str, data: bytes) -> dict[str, str]:
     except UnicodeDecodeError:
         text = None
     if text is None or "\0" in text:
-        advice = (
-            "Convert it to one of those" if is_binary(data) else "If it is text, save it as UTF-8"
-        )
-        raise ValueError(f"{name} is not a PNG, JPEG, GIF, WebP, PDF or Unicode text. {advice}.")
+        if is_binary(data):
+            kinds = "a PNG, JPEG, GIF, WebP, PDF or text file"
+            raise ValueError(f"{name} is not {kinds}. Convert it to one of those.")
+        cause = "is not UTF-8" if text is None else "holds a NUL character"
+        raise ValueError(f"{name} {cause}. If it is text, save it as plain UTF-8.")
     if not text.strip():
         raise ValueError(f"{name} is empty.")
     lines = io.StringIO(text, newline=None).read()

@@ -195,11 +195,20 @@ def blocks_of(message: Mapping[str, Any], kind: str) -> list[Block]:
     return [] if isinstance(content, str) else [b for b in content if b["type"] == kind]
 
 
+def call_ids(history: list[dict[str, Any]]) -> set[str]:
+    "The id of every call in `history`. Each step asks, so this makes no call for each message."
+    replies = [each["content"] for each in history if each["role"] == "assistant"]
+    blocks = [block for content in replies if isinstance(content, list) for block in content]
+    return {block["id"] for block in blocks if block["type"] == "tool_use"}
+
+
 # A caller who places cache marks has a plan for them, and ours could take the total past four.
 def has_cache_marks(request: Mapping[str, Any]) -> bool:
     parts = [request.get("system"), request.get("tools")]
     parts += [message.get("content") for message in request["messages"]]
-    return any("cache_control" in b for part in parts if isinstance(part, list) for b in part)
+    return any(
+        True for part in parts if isinstance(part, list) for b in part if "cache_control" in b
+    )
 
 
 # Some providers number their calls from zero on every turn, or put a colon in the id.
