@@ -3,7 +3,6 @@
 One bad tool definition makes the API reject every request, so it is refused at once.
 """
 
-import copy
 import functools
 import json
 import re
@@ -12,6 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 from agentscratch._runtime.checks import check_limits
+from agentscratch._schema import dialects
 from agentscratch._schema.signatures import fixed_names, read_docstring
 
 
@@ -36,10 +36,10 @@ def check_options(
 
 
 def _check_schema(name: str, schema: Any) -> None:
-    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema import SchemaError
 
     try:
-        Draft202012Validator.check_schema(schema)
+        dialects.check_schema(schema)
     except SchemaError as error:
         raise ValueError(f"{name}: bad JSON Schema at {error.json_path}: {error.message}") from None
     if not isinstance(schema, dict) or schema.get("type") != "object":
@@ -52,18 +52,15 @@ def _check_schema(name: str, schema: Any) -> None:
 
 
 # As with a signature, a quoted number or list is unquoted only where the string itself does not
-# fit. The empty registry keeps a `$ref` in someone else's schema from fetching a URL.
+# fit.
 class RawSchema:
     "A function that takes, as keyword arguments, whatever a JSON Schema allows."
 
     def __init__(self, name: str, schema: dict[str, Any], function: Callable[..., Any]) -> None:
-        from jsonschema import Draft202012Validator
-        from referencing import Registry
-
-        _check_schema(name, schema)
-        self.schema, self._function = copy.deepcopy(schema), function
+        self.schema, self._function = dialects.modernised(schema), function
+        _check_schema(name, self.schema)
         self.description = read_docstring(function)[0]
-        self._validator = Draft202012Validator(self.schema, registry=Registry())
+        self._validator = dialects.validator_for(self.schema)
 
     def bind(self, arguments: dict[str, Any]) -> Callable[[], Any]:
         "The call that `arguments` ask for, ready to run. Raises `ValueError` with what is wrong."

@@ -50,10 +50,20 @@ def fixed_names(function: Any) -> set[str]:
     return {name for partial in partials for name in partial.keywords}
 
 
+# From Python 3.14, reading a signature evaluates all its annotations, unless we ask for an unknown
+# name to be left as a reference.
+def _signature(function: Any) -> inspect.Signature:
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF)
+    return inspect.signature(function)
+
+
 def _offered(function: Any) -> list[inspect.Parameter]:
     "The parameters left for a model to fill: not those a partial has fixed, nor a method's `self`."
     fixed = fixed_names(function)
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = list(_signature(function).parameters.values())
     if parameters and parameters[0].name == "self" and parameters[0].annotation is EMPTY:
         fixed.add("self")
     return [parameter for parameter in parameters if parameter.name not in fixed]
