@@ -23,6 +23,9 @@ from agentscratch import sim
 
 @pytest.fixture
 def simulator() -> Iterator["sim.Simulator"]:
-    "A running simulator of the Messages API. Point a client at its `url`."
+    """A running simulator of the Messages API. Point a client at its `url`.
+
+    Set its `strict` to `True`, and a script that does not fit the requests fails the test.
+    """
     with sim.Simulator() as running:
         yield running

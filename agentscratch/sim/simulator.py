@@ -12,6 +12,7 @@ from typing import Any, Self, TypeVar
 
 from agentscratch.sim.replies.built_in import built_in
 from agentscratch.sim.replies.script import Policy, Reply, Say, call, plain, resolve, scripted
+from agentscratch.sim.replies.strict import Audit, ScriptError, check_reply
 from agentscratch.sim.replies.view import View, view_of
 from agentscratch.sim.rules.models import profile_of
 from agentscratch.sim.serving import chat_replies, chat_requests, endpoint
@@ -56,18 +57,12 @@ def _authenticate(headers: dict[str, str]) -> None:
         raise ApiError(401, "x-api-key header is required. The simulator accepts any key.")
 
 
-def _first_reply(policies: list[Policy], view: View) -> Say:
-    for policy in policies:
-        if (reply := policy(view)) is not None:
-            return resolve(reply, view)
-    return built_in(view)
-
-
 class Simulator:
     """A Messages and chat completions server on loopback, run by scripts and policies.
 
-    `window` replaces the model's context window, `thinking` adds a signed thinking block to every
-    reply, and `record=False` keeps `requests` and `rejected` empty.
+    `window` replaces the model's context window, and `record=False` keeps `requests` and `rejected`
+    empty. `thinking=True` adds a signed thinking block to every reply, and `None` adds one where
+    the model would. With `strict`, a script that does not fit the requests fails the `with` block.
 
     An exception in a script or a policy is a bug in the test, not an outage. It comes back as a
     422, which no client retries and which cannot be mistaken for one of the API's 400s.
@@ -80,15 +75,17 @@ class Simulator:
         *,
         port: int = 0,
         window: int | None = None,
-        thinking: bool = False,
+        thinking: bool | None = False,
         record: bool = True,
+        strict: bool = False,
     ) -> None:
         self.window = window
         self.thinking = thinking
+        self.strict = strict
         self._port, self._record = port, record
         self._server: Server | None = None
         self._lock = threading.Lock()
-        self._routes: dict[str, Callable[[object], Response]] = {
+        self._routes: dict[str, Callable[[object, str], Response]] = {
             "/v1/messages": self._messages,
             "/v1/messages/count_tokens": self._count_tokens,
             _CHAT: self._chat,
@@ -111,8 +108,10 @@ class Simulator:
     def __enter__(self) -> Self:
         return self.start()
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object = None, *exception: object) -> None:
         self.close()
+        if self.strict and kind is None:
+            self._audit.conclude(self._scripts)
 
     def __repr__(self) -> str:
         return f"<Simulator, {'running' if self._server else 'not running'}>"
@@ -193,6 +192,7 @@ class Simulator:
             self._policies: list[Policy] = []
             self._quirks = frozenset()
             self._faults, self._log, self._cache = Faults(), _Log(), Cache()
+            self._audit = Audit()
 
     def _respond(self, request: Request) -> Response:
         body = None
@@ -203,7 +203,7 @@ class Simulator:
             if "no_key" not in self.quirks:
                 _authenticate(request.headers)
             body = endpoint.parse(request.body)
-            return self._routes[request.path](body)
+            return self._routes[request.path](body, request.headers.get("anthropic-version", ""))
         except RecursionError:
             error = ApiError(400, "The request body is nested too deeply.")
         except ApiError as raised:
@@ -215,18 +215,18 @@ class Simulator:
             return chat_replies.error_response(error, body, self.quirks)
         return endpoint.error_response(error, body)
 
-    def _count_tokens(self, body: object) -> Response:
-        request = endpoint.validate(body, "model")
+    def _count_tokens(self, body: object, version: str) -> Response:
+        request = endpoint.validate(body, "model", version=version)
         return endpoint.json_response({"input_tokens": input_tokens(request)}, request)
 
-    def _messages(self, body: object) -> Response:
+    def _messages(self, body: object, version: str) -> Response:
         if self._record:
             self._log.add(body)
-        request = endpoint.validate(body, "model", "max_tokens")
+        request = endpoint.validate(body, "model", "max_tokens", version=version)
         deliver = partial(endpoint.deliver, request=request)
         return self._answer(request, deliver, streamed=bool(request.get("stream")))
 
-    def _chat(self, body: object) -> Response:
+    def _chat(self, body: object, version: str) -> Response:
         if self._record:
             self._log.add(body)
         chat = chat_requests.validate(body, self.quirks)
@@ -255,12 +255,33 @@ class Simulator:
             del usage["cache_creation"]
         return deliver(message, partial_json, fault=fault)
 
-    def _draft(self, request: Json) -> Draft:
+    def _thinks(self, request: Json) -> bool:
+        asked = setting(request, "thinking")
+        if self.thinking is None and asked is None:
+            return profile_of(request["model"]).thinks_unasked
+        return self.thinking or asked in ("enabled", "adaptive")
+
+    def _reply(self, view: View) -> Say:
         with self._lock:
             policies = [*reversed(self._scripts.values()), *reversed(self._policies)]
-        thinking = self.thinking or setting(request, "thinking") in ("enabled", "adaptive")
+        for policy in policies:
+            if (reply := policy(view)) is not None:
+                self._audit.used[id(policy)] = policy
+                said = resolve(reply, view)
+                if self.strict:
+                    check_reply(reply, said, view)
+                return said
+        if self.strict:
+            raise ScriptError(f"No script or policy answers the prompt {view.prompt!r:.200}.")
+        return built_in(view)
+
+    def _draft(self, request: Json) -> Draft:
         try:
-            return draft_of(_first_reply(policies, view_of(request)), request["messages"], thinking)
+            said = self._reply(view_of(request))
+            return draft_of(said, request["messages"], self._thinks(request))
         except BaseException as raised:  # pytest.fail and sys.exit raise no Exception
             text = f"A script or policy of the simulator raised {type(raised).__name__}: {raised}"
+            text = str(raised) if isinstance(raised, ScriptError) else text
+            if self.strict:
+                self._audit.mistakes.append(text)
             raise ApiError(422, text) from raised

@@ -30,10 +30,28 @@ def forget(body, *indexes):
 
 
 @pytest.mark.parametrize(
-    ("setting", "thinks"), [(None, False), ("disabled", False), ("adaptive", True)]
+    ("setting", "thinks"), [(None, False), ("between_tools", False), ("adaptive", True)]
 )
 def test_thinking_only_when_asked(simulator, setting, thinks):
     body = post(simulator, request(thinking=setting and {"type": setting})).body
+    assert (body["content"][0]["type"] == "thinking") == thinks
+
+
+@pytest.mark.parametrize(
+    ("model", "setting", "thinks"),
+    [
+        ("claude-sonnet-5-5", None, True),
+        ("claude-sonnet-5-5", "between_tools", False),
+        ("claude-opus-5", None, True),
+        ("claude-opus-5", "disabled", False),
+        ("claude-opus-4-8", None, False),
+        ("claude-opus-4-8", "adaptive", True),
+        ("mine", None, False),
+    ],
+)
+def test_thinking_as_the_model_would(simulator, model, setting, thinks):
+    simulator.thinking = None
+    body = post(simulator, request(model=model, thinking=setting and {"type": setting})).body
     assert (body["content"][0]["type"] == "thinking") == thinks
 
 

@@ -9,8 +9,8 @@ from sim_helpers import post
 from agentscratch.sim import lint
 
 RECORDINGS = Path(__file__).parents[3] / "shared" / "wire" / "exchanges.jsonl"
-# These turn on beta headers, effort levels or a file's content, which no rule here covers.
-UNCOVERED = ("container:", "effort level", "Input tag 'file'", "file format is invalid")
+# These turn on beta headers or a file's content, which no rule here covers.
+UNCOVERED = ("container:", "Input tag 'file'", "file format is invalid")
 
 
 @pytest.fixture(scope="module")

@@ -114,6 +114,15 @@ REJECTED = [
     ),
     ("parameter", "temperature", request(temperature=0)),
     ("parameter", "thinking.type.enabled", request(thinking=MANUAL)),
+    ("parameter", "top_p", request(top_p=0.5)),
+    ("parameter", "top_k", request(top_k=5)),
+    ("parameter", '"between_tools"', request(thinking={"type": "disabled"})),
+    ("parameter", "between_tools", request(model=OLD, thinking={"type": "between_tools"})),
+    ("parameter", "type.adaptive", request(model=OLD, thinking={"type": "adaptive"})),
+    ("parameter", "max_tokens: 128001 > 128000", request(max_tokens=128_001)),
+    ("parameter", "max_tokens: 64001 > 64000", request(model=OLD, max_tokens=64_001)),
+    ("parameter", "effort level 'hard'", request(output_config={"effort": "hard"})),
+    ("parameter", "the effort parameter", request(model=OLD, output_config={"effort": "low"})),
     ("parameter", "1024", request(model=OLD, thinking=MANUAL | {"budget_tokens": 1023})),
     ("parameter", "must be greater than", request(model=OLD, thinking=MANUAL, max_tokens=1024)),
 ]
@@ -144,6 +153,8 @@ ACCEPTED = {
     "system message": request(user("Go"), {"role": "system", "content": "Be brief."}),
     "old prefill": request(user("x"), assistant("{"), model=OLD, temperature=0),
     "paused turn": request(user("x"), assistant(use(type="server_tool_use"))),
+    "effort and the longest reply": request(output_config={"effort": "max"}, max_tokens=128_000),
+    "thinking off": request(model="claude-haiku-5-5", thinking={"type": "disabled"}),
     "default temperature": request(temperature=1.0),
     "unknown model": request(model="mine", temperature=0, tool_choice={"type": "any"}),
     "running call": request(
@@ -178,6 +189,14 @@ def test_warned_and_served(simulator, rule):
 def test_accepted(simulator, case):
     assert lint(ACCEPTED[case]) == []
     assert post(simulator, ACCEPTED[case]).status == 200
+
+
+@pytest.mark.parametrize("name", ["temperature", "top_p", "top_k"])
+@pytest.mark.parametrize(("version", "status"), [("2023-06-01", 200), ("2026-10-21", 400)])
+def test_the_newer_version_has_no_sampling_parameters(simulator, name, version, status):
+    headers = {"x-api-key": "k", "anthropic-version": version}
+    assert post(simulator, request(model=OLD, **{name: 1}), headers=headers).status == status
+    assert simulator.rejected == [f"{name}: Extra inputs are not permitted"] * (status == 400)
 
 
 def test_every_rule_has_a_case_and_advice():

@@ -21,6 +21,10 @@ class Say:
     stop_reason: str | None = None
 
 
+class RanOut(str):
+    "What a script says once it has no replies left."
+
+
 Reply: TypeAlias = "str | Json | Sequence[str | Json] | Say | Callable[[View], Reply]"
 Policy: TypeAlias = "Callable[[View], Reply | None]"
 
@@ -107,7 +111,7 @@ def scripted(prompt: str, replies: Sequence[Reply], *, whole: bool = False) -> P
             return None
         if view.step < len(replies):
             return replies[view.step]
-        return (
+        return RanOut(
             f"The simulator's script for {prompt!r} has run out: "
             f"this is reply {view.step + 1}, and it holds {len(replies)}."
         )

@@ -12,6 +12,8 @@ import re
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+EFFORTS = ("low", "medium", "high", "xhigh", "max")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
@@ -21,27 +23,57 @@ class Profile:
     cache_minimum: int = 1024
     prefill: bool = True
     forced_tools: bool = True
-    temperature: bool = True
-    manual_thinking: bool = True
+    max_tokens: int | None = None
+    sampling: bool = True  # values of `temperature`, `top_p` and `top_k` other than the defaults
+    thinking: tuple[str, ...] = ("enabled", "adaptive", "between_tools", "disabled")
+    thinks_unasked: bool = False
+    efforts: tuple[str, ...] = EFFORTS
     system_messages: bool = True
     binds_thinking: bool = False
 
 
-_CLASSIC = Profile(window=200_000, system_messages=False)
-_SINCE_4_6 = replace(_CLASSIC, window=1_000_000, prefill=False)
-_SINCE_4_7 = replace(_SINCE_4_6, temperature=False, manual_thinking=False, system_messages=True)
-_SINCE_5_5 = replace(_SINCE_4_7, cache_minimum=512, forced_tools=False, binds_thinking=True)
+_CLASSIC = Profile(
+    window=200_000,
+    max_tokens=64_000,
+    thinking=("enabled", "disabled"),
+    efforts=(),
+    system_messages=False,
+)
+_SINCE_4_6 = replace(
+    _CLASSIC,
+    window=1_000_000,
+    max_tokens=128_000,
+    thinking=("enabled", "adaptive", "disabled"),
+    efforts=("low", "medium", "high", "max"),
+    prefill=False,
+)
+_SINCE_4_7 = replace(
+    _SINCE_4_6,
+    sampling=False,
+    thinking=("adaptive", "disabled"),
+    efforts=EFFORTS,
+    system_messages=True,
+)
+_SINCE_5 = replace(_SINCE_4_7, thinks_unasked=True)
+_SINCE_5_5 = replace(
+    _SINCE_5, cache_minimum=512, thinking=("adaptive",), forced_tools=False, binds_thinking=True
+)
 
 _GENERATIONS = {
-    "3-opus 3-7-sonnet sonnet-4 sonnet-4-0 sonnet-4-5 opus-4 opus-4-0 opus-4-1": _CLASSIC,
-    "3-haiku 3-5-haiku": replace(_CLASSIC, cache_minimum=2048),
-    "haiku-4-5 opus-4-5": replace(_CLASSIC, cache_minimum=4096),
+    "3-opus": replace(_CLASSIC, max_tokens=4096),
+    "3-haiku": replace(_CLASSIC, max_tokens=4096, cache_minimum=2048),
+    "3-5-haiku": replace(_CLASSIC, max_tokens=8192, cache_minimum=2048),
+    "3-7-sonnet sonnet-4 sonnet-4-0 sonnet-4-5": _CLASSIC,
+    "opus-4 opus-4-0 opus-4-1": replace(_CLASSIC, max_tokens=32_000),
+    "haiku-4-5": replace(_CLASSIC, cache_minimum=4096),
+    "opus-4-5": replace(_CLASSIC, cache_minimum=4096, efforts=("low", "medium", "high")),
     "sonnet-4-6": _SINCE_4_6,
     "opus-4-6": replace(_SINCE_4_6, cache_minimum=4096),
-    "opus-4-7 opus-4-8 opus-5 sonnet-5 fable-5 mythos-5": _SINCE_4_7,
-    "haiku-5-5": replace(_SINCE_5_5, forced_tools=True),
-    "sonnet-5-5 sonnet-5-6 opus-5-5 opus-5-6": _SINCE_5_5,
-    "fable-5-1 fable-5-2 mythos-5-1 mythos-5-2": _SINCE_5_5,
+    "opus-4-7 opus-4-8": _SINCE_4_7,
+    "opus-5 sonnet-5 fable-5 mythos-5": _SINCE_5,
+    "haiku-5-5": replace(_SINCE_5_5, forced_tools=True, thinking=("adaptive", "disabled")),
+    "sonnet-5-5 sonnet-5-6": replace(_SINCE_5_5, thinking=("adaptive", "between_tools")),
+    "opus-5-5 opus-5-6 fable-5-1 fable-5-2 mythos-5-1 mythos-5-2": _SINCE_5_5,
 }
 PROFILES = {
     f"claude-{name}": profile for names, profile in _GENERATIONS.items() for name in names.split()

@@ -75,26 +75,56 @@ def _check_tools(tools: list[Json]) -> Iterator[Problem]:
 
 
 def _check_thinking(request: Json, profile: Profile) -> Iterator[Problem]:
-    if setting(request, "thinking") != "enabled":
+    kind = setting(request, "thinking")
+    if kind in Profile().thinking and kind not in profile.thinking:
+        others = " or ".join(f'"{each}"' for each in profile.thinking)
+        text = f'"thinking.type.{kind}" is not supported for this model. Use {others}.'
+        yield error("parameter", "thinking.type", text, reported="")
+        return
+    if kind != "enabled":
         return
     budget, limit = setting(request, "thinking", "budget_tokens"), request.get("max_tokens")
     path = "thinking.enabled.budget_tokens"
-    if not profile.manual_thinking:
-        text = '"thinking.type.enabled" is not supported for this model. Use "adaptive".'
-        yield error("parameter", "thinking.type", text, reported="")
-    elif isinstance(budget, int) and budget < 1024:
+    if isinstance(budget, int) and budget < 1024:
         yield error("parameter", path, "Input should be greater than or equal to 1024")
     elif isinstance(budget, int) and isinstance(limit, int) and budget >= limit:
         text = "`max_tokens` must be greater than `thinking.budget_tokens`."
         yield error("parameter", path, text, reported="")
 
 
+def _check_effort(request: Json, profile: Profile) -> Iterator[Problem]:
+    effort = setting(request, "output_config", "effort")
+    if effort is None or effort in profile.efforts:
+        return
+    levels = ", ".join(sorted(profile.efforts))
+    text = f"This model does not support effort level {effort!r}. Supported levels: {levels}."
+    if not profile.efforts:
+        text = "This model does not support the effort parameter."
+    yield error("parameter", "output_config.effort", text, reported="")
+
+
+# Each sampling parameter, with the values that count as leaving it alone.
+_SAMPLING = {"temperature": (None, 1), "top_p": (None, 0.99, 1), "top_k": (None,)}
+
+
+def check_version(request: object, version: str) -> Iterator[Problem]:
+    "Fields that the `anthropic-version` header rules out, whatever the model and their values."
+    if isinstance(request, dict) and version >= "2026-10-21":
+        for name in _SAMPLING:
+            if name in request:
+                yield error("unknown-field", name, "Extra inputs are not permitted")
+
+
 def _check_settings(request: Json, profile: Profile) -> Iterator[Problem]:
-    if isinstance(request.get("max_tokens"), int) and request["max_tokens"] < 0:
+    asked, limit = request.get("max_tokens"), profile.max_tokens
+    if isinstance(asked, int) and asked < 0:
         yield error("parameter", "max_tokens", "Input should be greater than or equal to 0")
-    if not profile.temperature and request.get("temperature") not in (None, 1):
-        text = "`temperature` is deprecated for this model."
-        yield error("parameter", "temperature", text, reported="")
+    if isinstance(asked, int) and limit and asked > limit:
+        text = f"{asked} > {limit}, which is the maximum allowed number of output tokens"
+        yield error("parameter", "max_tokens", f"{text} for {request['model']}")
+    for name, defaults in _SAMPLING.items():
+        if not profile.sampling and request.get(name) not in defaults:
+            yield error("parameter", name, f"`{name}` is deprecated for this model.", reported="")
     can_force = profile.forced_tools and setting(request, "thinking") != "enabled"
     if setting(request, "tool_choice") in ("any", "tool") and not can_force:
         case = "with manual thinking" if profile.forced_tools else "for this model"
@@ -173,6 +203,7 @@ def check(request: object, required: tuple[str, ...]) -> Iterator[Problem]:
     yield from check_pairs(messages)
     yield from _check_roles(messages, profile)
     yield from _check_thinking(request, profile)
+    yield from _check_effort(request, profile)
     yield from _check_settings(request, profile)
 
 

@@ -11,7 +11,7 @@ from dataclasses import replace
 from agentscratch.sim.prefixes import Prefix
 from agentscratch.sim.rules.models import is_misspelt
 from agentscratch.sim.rules.problems import Problem
-from agentscratch.sim.rules.request import check, check_window, not_json
+from agentscratch.sim.rules.request import check, check_version, check_window, not_json
 from agentscratch.sim.rules.signatures import check_signatures, sign
 from agentscratch.sim.serving.cache import Cache
 from agentscratch.sim.serving.drafts import Draft, cut, spoil, stop_at
@@ -84,7 +84,7 @@ def _refuse_any(problems: Iterable[Problem]) -> None:
             raise ApiError(400, problem.message)
 
 
-def validate(request: object, *required: str) -> Json:
+def validate(request: object, *required: str, version: str = "") -> Json:
     """The request, if its form and its history are sound.
 
     The SDK's tool runner first offers to keep the conversation on the server, as a thread. The
@@ -94,6 +94,7 @@ def validate(request: object, *required: str) -> Json:
         text = "thread: The simulator holds no conversations. Send the whole history."
         details = {"error_code": "thread_unsupported_request", "unsupported": ["thread"]}
         raise ApiError(400, text, details=details)
+    _refuse_any(check_version(request, version))
     _refuse_any(check(request, required))
     assert isinstance(request, dict)
     if is_misspelt(request["model"]):
