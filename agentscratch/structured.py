@@ -3,23 +3,28 @@
 The schema goes in the prompt, which works on every model and only adds to the end of the history.
 A prefill or a forced tool would keep the model from using its tools first, and a new tool would
 void the cache and the thinking. An invalid answer is sent back in the same conversation, so that
-the model sees its mistake and need not repeat its tool calls.
+the model sees its mistake and need not repeat its tool calls. A provider's schema mode is an
+addition to all that, since it takes only part of JSON Schema.
 """
 
+import asyncio
+import inspect
 import json
 import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError, create_model
 
+from agentscratch._runtime import aio
 from agentscratch._runtime.checks import check_numbers
+from agentscratch._schema.native import native_schema
 from agentscratch._wire.blocks import prompt_message, with_note
-from agentscratch.agent import Agent
-from agentscratch.client import Block
+from agentscratch.agent import Agent, Plugin, Prompt, Run, current_run
+from agentscratch.events import Event
 from agentscratch.stops import Limits, Result, Stop
 from agentscratch.tools import clip
 
@@ -47,7 +52,9 @@ def json_in(text: str) -> str:
     return fenced[0] if len(fenced) == 1 else text
 
 
-def problems_in(error: ValidationError) -> str:
+def problems_in(error: ValueError) -> str:
+    if not isinstance(error, ValidationError):
+        return clip(f"- {str(error).strip() or FAILED}", 2000)
     lines = [
         f"- {'.'.join(map(str, problem['loc'])) or 'the whole answer'}: {problem['msg']}"
         for problem in error.errors()
@@ -56,6 +63,7 @@ def problems_in(error: ValidationError) -> str:
 
 
 FEEDBACK = "That answer was not valid:\n{}\nSend the whole answer again, corrected, as JSON only."
+FAILED = "It did not pass the check."
 
 
 def added(earlier: Result, latest: Result) -> Result:
@@ -122,68 +130,167 @@ def adapter_for(shape: Any) -> TypeAdapter[Any]:
     return adapter
 
 
+class SchemaMode(Plugin):
+    """Holds an agent's own model calls to a schema, and no others.
+
+    Sub-agents and summaries borrow `agent.client`, and must be free to write prose. So the client
+    is swapped for just the length of each call: by the last plugin, and back again by this one, the
+    first. `reconfigure` would drop the thinking, which a change of format leaves valid.
+    """
+
+    def __init__(self, agent: Agent, schema: dict[str, Any]) -> None:
+        if not hasattr(agent.client, "_with_output_format"):
+            raise TypeError("native=True needs a Client or an OpenAIClient as the agent's model.")
+        self.agent, self.schema = agent, schema
+        self.free = self.held = agent.client
+
+    def hold(self) -> None:
+        if hasattr(client := self.agent.client, "_with_output_format"):  # a fallback may not
+            self.free, self.held = client, client._with_output_format(self.schema)
+            self.agent._client = self.held
+
+    def release(self) -> None:
+        if self.agent.client is self.held:
+            self.agent._client = self.free
+
+    def on_model_error(self, run: Run, error: Exception) -> bool:
+        self.release()
+        return False
+
+    def on_event(self, run: Run | None, event: Event) -> None:
+        if event.kind in ("model_replied", "run_finished"):
+            self.release()
+
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        plugins = self.agent.plugins
+        self.agent.plugins = [self, *plugins, BeforeCall(self)]
+        try:
+            yield
+        finally:
+            self.agent.plugins = plugins
+            self.release()
+
+
+class BeforeCall(Plugin):
+    def __init__(self, mode: SchemaMode) -> None:
+        self.mode = mode
+
+    def before_model(self, run: Run) -> None:
+        if run.agent is self.mode.agent:  # a sub-agent may have been given its parent's plugins
+            self.mode.hold()
+
+
 class Extraction:
-    "What `extract` and `aextract` share: the next `prompt`, and the check of each answer."
+    "What `extract` and `aextract` share: the next `prompt`, and the verdict on each answer."
 
-    def __init__(self, agent: Agent, prompt: str | list[Block], shape: Any, retries: int) -> None:
-        self.agent, self.budget = agent, Budget(agent)
+    def __init__(
+        self, agent: Agent, prompt: Prompt, shape: Any, retries: int, check: object, native: bool
+    ) -> None:
         check_numbers(max_retries=retries, whole=True, zero=True)
-        content = prompt_message(prompt)["content"]  # refuses an empty prompt
-        self.adapter, self.retries = adapter_for(shape), retries
-        self.prompt = with_note(content, request_for(self.adapter))
+        if not (check is None or callable(check)):
+            raise TypeError(f"check must be a function of the answer, not {check!r:.80}.")
+        content = None if prompt is None else prompt_message(prompt)["content"]
+        self.agent, self.budget, self.retries = agent, Budget(agent), retries
+        self.adapter = adapter_for(shape)
+        # Some providers' schema modes want an object at the top.
+        self.wrapped = native and "properties" not in self.adapter.json_schema()
+        if self.wrapped:
+            self.adapter = TypeAdapter(create_model("Answer", value=(shape, ...)))
+        self.mode = SchemaMode(agent, native_schema(self.adapter.json_schema())) if native else None
+        request = request_for(self.adapter)
+        self.prompt: Prompt = with_note(content, request) if content else None
+        self.reminder = "" if content else f"\n{request}"  # an earlier run may have had no schema
 
-    def accepts(self, result: Result) -> bool:
-        "True once `value` is set, or False with a correction in `prompt`. Raises to give up."
-        total = self.budget.spent or result
+    @contextmanager
+    def attempt(self) -> Iterator[None]:
+        with self.budget.attempt(), self.mode.attempt() if self.mode else nullcontext():
+            yield
+
+    def value_in(self, result: Result) -> Any:
+        "The answer of a run. Raises `ValueError` if it is not valid, or gives up if there is none."
+        self.total = total = self.budget.spent or result
         if result.stop != Stop.DONE:
             if total.steps > result.steps:
                 note = "This was a retry, with what was left of the limits."
                 total = replace(total, detail=f"{total.detail} {note}")
             raise self.failure(total)
-        try:
-            self.value = self.adapter.validate_json(json_in(result.text))
-        except ValidationError as error:
-            if self.retries == 0:
-                detail = f"No retries are left, and the answer is not valid:\n{problems_in(error)}"
-                raise self.failure(replace(total, stop=Stop.NO_ANSWER, detail=detail)) from error
-            self.retries, self.prompt = self.retries - 1, FEEDBACK.format(problems_in(error))
-            return False
-        return True
+        value = self.adapter.validate_json(json_in(result.text))
+        return value.value if self.wrapped else value
+
+    def reject(self, error: ValueError) -> None:
+        "Put a correction in `prompt`, or give up."
+        if self.retries == 0:
+            detail = f"No retries are left, and the answer is not valid:\n{problems_in(error)}"
+            raise self.failure(replace(self.total, stop=Stop.NO_ANSWER, detail=detail)) from error
+        self.prompt = FEEDBACK.format(problems_in(error)) + self.reminder
+        self.retries, self.reminder = self.retries - 1, ""
 
     def failure(self, result: Result) -> ExtractionError:
         self.agent.last_result = result
         return ExtractionError(result)
 
 
+def heed(verdict: object) -> None:
+    "A check that was written as a predicate must not pass everything."
+    if verdict is False:
+        raise ValueError(FAILED)
+
+
+def awaited(verdict: Any) -> object:
+    "What an async check returns, from code that is not async."
+    if not inspect.isawaitable(verdict):
+        return verdict
+    return aio.scope_for(current_run()).inside(lambda: aio.wait_for(verdict))
+
+
 def extract(
     agent: Agent,
-    prompt: str | list[Block],
+    prompt: Prompt,
     shape: "TypeForm[T]",
     *,
     max_retries: int = 2,
     context: Any = None,
+    check: Callable[[T], object] | None = None,
+    native: bool = False,
 ) -> T:
-    "Run `agent` on `prompt`, and return its answer as a `shape`. Raises `ExtractionError`."
-    job = Extraction(agent, prompt, shape, max_retries)
+    """Run `agent` on `prompt`, and return its answer as a `shape`. Raises `ExtractionError`.
+
+    A `ValueError` from `check(answer)` goes back to the model. A prompt of `None` carries on.
+    """
+    job = Extraction(agent, prompt, shape, max_retries, check, native)
     while True:
-        with job.budget.attempt():
+        with job.attempt():
             result = agent.run(job.prompt, context=context)
-        if job.accepts(result):
-            return cast(T, job.value)
+        try:
+            value = job.value_in(result)
+            if check is not None:
+                heed(awaited(check(value)))
+            return cast(T, value)
+        except ValueError as error:
+            job.reject(error)
 
 
 async def aextract(
     agent: Agent,
-    prompt: str | list[Block],
+    prompt: Prompt,
     shape: "TypeForm[T]",
     *,
     max_retries: int = 2,
     context: Any = None,
+    check: Callable[[T], object] | None = None,
+    native: bool = False,
 ) -> T:
     "Like `extract`, without blocking the event loop."
-    job = Extraction(agent, prompt, shape, max_retries)
+    job = Extraction(agent, prompt, shape, max_retries, check, native)
     while True:
-        with job.budget.attempt():
+        with job.attempt():
             result = await agent.arun(job.prompt, context=context)
-        if job.accepts(result):
-            return cast(T, job.value)
+        try:
+            value = job.value_in(result)
+            if check is not None:
+                verdict = await asyncio.to_thread(check, value)  # a plain check may block
+                heed(await verdict if inspect.isawaitable(verdict) else verdict)
+            return cast(T, value)
+        except ValueError as error:
+            job.reject(error)

@@ -10,13 +10,25 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Literal
+from typing import Any, Literal
 
 import pytest
 from library_helpers import EventLog, add, blocks, goes_on, text
 from pydantic import BaseModel, Field, field_validator
 
-from agentscratch import Agent, Limits, ProviderError, Reply, Usage, current_run, structured
+from agentscratch import (
+    Agent,
+    Client,
+    Limits,
+    Plugin,
+    ProviderError,
+    Reply,
+    Usage,
+    current_run,
+    structured,
+)
+from agentscratch.providers import OpenAIClient
+from agentscratch.service import PauseBefore, decide, pending
 from agentscratch.sim import call
 from agentscratch.structured import ExtractionError, aextract, extract
 
@@ -311,3 +323,141 @@ def test_mypy_knows_what_comes_back(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     (line,) = [line for line in done.stdout.splitlines() if line.startswith("typed.py")]
     assert '"Day" has no attribute "off"' in line
+
+
+def over_four(total):
+    if total.value <= 4:
+        raise ValueError("Count the spares too.")
+
+
+async def over_four_later(total):
+    await asyncio.sleep(0)
+    over_four(total)
+
+
+@pytest.mark.parametrize(
+    ("check", "told"),
+    [
+        (over_four, "Count the spares too."),
+        (over_four_later, "Count the spares too."),
+        (lambda total: total.value > 4, "did not pass the check"),
+    ],
+)
+def test_a_check_sends_an_answer_back(get, sim, client, check, told):
+    sim.script("Sum", '{"value": 3}')
+    sim.script(told, '{"value": 5}')
+    agent = Agent(client)
+    assert get(agent, "Sum", Total, check=check) == Total(value=5)
+    assert agent.last_result.steps == 2
+    with pytest.raises(ExtractionError, match=told):
+        get(agent, "Sum", Total, check=check, max_retries=0)
+
+
+def test_a_broken_check_reaches_the_caller(get, sim, client):
+    sim.script("Sum", '{"value": 3}')
+    with pytest.raises(TypeError, match="check must be a function"):
+        get(Agent(client), "Sum", Total, check="value > 4")
+    assert sim.requests == []
+    with pytest.raises(AttributeError):
+        get(Agent(client), "Sum", Total, check=lambda total: total.valeu)
+
+
+def test_an_async_check_inside_an_async_tool(sim, client):
+    async def count() -> int:
+        return extract(Agent(client), "Sum", Total, check=over_four_later).value
+
+    sim.script("Go", call("count"), "{result}")
+    sim.script("Sum", '{"value": 5}')
+    assert Agent(client, tools=[count], limits=Limits(max_seconds=30)).run("Go").text == "5"
+
+
+@pytest.mark.parametrize("native", [False, True])
+def test_a_paused_extraction_carries_on_in_another_agent(get, sim, client, native):
+    sim.script("Sum", call("add", a=1, b=2), '{"value": {result}}')
+    options = {"tools": [add], "plugins": [PauseBefore("add")]}
+    with pytest.raises(ExtractionError, match="paused"):
+        get(agent := Agent(client, **options), "Sum", Total, native=native)
+    (waiting,) = pending(agent.history)
+    agent = Agent(client, **options, history=decide(agent.history, waiting["id"], approve=True))
+    assert get(agent, None, Total, native=native) == Total(value=3)
+    with pytest.raises(ValueError, match="nothing to carry on from"):
+        get(agent, None, Total)
+
+
+def test_carrying_on_from_a_plain_run_gives_the_schema_with_the_correction(get, sim, client):
+    sim.script("Sum", call("add", a=1, b=2), "Three!")
+    sim.script("The sum, in pieces.", '{"value": 3}')
+    agent = Agent(client, tools=[add], limits=Limits(max_steps=1))
+    agent.run("Sum")
+    agent.limits = Limits()
+    assert get(agent, None, Total) == Total(value=3)
+
+
+def schemas_sent(sim):
+    return [r.get("output_config", {}).get("format", {}).get("schema") for r in sim.requests]
+
+
+def test_native_sends_a_schema_that_the_api_takes_and_still_validates(get, sim):
+    sim.script("Sum", '{"value": 0}')
+    sim.script(RETRY, '{"value": 3}')
+    with Client(base_url=sim.url, api_key="test", effort="low") as client:
+        agent = Agent(client)
+        agent.run("Hello")
+        assert get(agent, "Sum", Total, native=True) == Total(value=3)
+        assert agent.client is client and not agent.plugins
+        agent.run("Hello")
+    before, first, second, after = schemas_sent(sim)
+    assert before is after is None and first == second and first["additionalProperties"] is False
+    assert "exclusiveMinimum" not in first["properties"]["value"]
+    assert {request["output_config"]["effort"] for request in sim.requests} == {"low"}
+    assert len(blocks(agent.history, "thinking")) == 4 and sim.rejected == []
+
+
+@pytest.mark.parametrize(
+    ("shape", "reply", "value"),
+    [(list[Total], '[{"value": 3}]', [Total(value=3)]), (Day | None, "null", None), (int, "3", 3)],
+)
+def test_native_puts_other_shapes_in_an_object(sim, shape, reply, value):
+    sim.script("Sum", f'{{"value": {reply}}}')
+    with OpenAIClient("tiny", base_url=sim.url + "/v1", api_key="test") as client:
+        assert extract(Agent(client), "Sum", shape, native=True) == value
+    assert sim.requests[0]["response_format"]["json_schema"]["schema"]["required"] == ["value"]
+
+
+def test_native_leaves_sub_agents_and_plugins_free_and_follows_a_fallback(sim, client):
+    def ask() -> str:
+        parent = current_run().agent
+        return Agent(parent.client, plugins=parent.plugins).run("Hello").text
+
+    class Meddler(Plugin):
+        def before_model(self, run):
+            if not run.parent:
+                run.agent.client([{"role": "user", "content": "Hello"}])
+
+        def on_model_error(self, run, error):
+            run.agent.client([{"role": "user", "content": "Hello"}])
+            run.agent.reconfigure(client=spare)
+            return True
+
+    sim.script("Sum", call("ask"), '{"value": 3}')
+    sim.fail("rate_limit", after=1, seconds=3600)
+    with Client("claude-haiku-5-5", base_url=sim.url, api_key="test") as spare:
+        agent = Agent(client, tools=[ask], plugins=[Meddler()])
+        assert extract(agent, "Sum", Total, native=True).value == 3 and agent.client is spare
+    held = [bool(schema) for schema in schemas_sent(sim)]
+    assert held == ["tools" in request for request in sim.requests] and held.count(True) == 3
+
+
+@pytest.mark.parametrize(
+    ("shape", "words"),
+    [(dict[str, int], "a dict"), (list[tuple[int, str]], "a tuple"), (list[Any], "any type")],
+)
+def test_native_refuses_what_it_would_lose(sim, client, shape, words):
+    with pytest.raises(TypeError, match=words):
+        extract(Agent(client), "Sum", shape, native=True)
+    assert sim.requests == []
+
+
+def test_native_needs_one_of_our_clients():
+    with pytest.raises(TypeError, match="native=True needs a Client"):
+        extract(Agent(lambda messages, **options: None), "Sum", Total, native=True)

@@ -11,6 +11,7 @@ from agentscratch.sim import call
 from agentscratch.structured import aextract, extract
 
 PAGE = (Path(__file__).parents[2] / "docs" / "toolkit.md").read_text(encoding="utf-8")
+EXTRACT = "agent, prompt, shape, *, max_retries=2, context=None, check=None, native=False"
 
 
 def parameters_of(function):
@@ -23,8 +24,8 @@ def parameters_of(function):
     [
         (calculator, "expression"),
         (search_tool, 'documents, *, name="search", description=..., max_results=3'),
-        (extract, "agent, prompt, shape, *, max_retries=2, context=None"),
-        (aextract, "agent, prompt, shape, *, max_retries=2, context=None"),
+        (extract, EXTRACT),
+        (aextract, EXTRACT),
     ],
 )
 def test_signatures(function, pinned):
