@@ -5,12 +5,14 @@ its keys instead.
 """
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from agentscratch._runtime.checks import check_headers
 from agentscratch._wire.models import describe_model
 from agentscratch.client import Client, Model, Usage
 from agentscratch.coder.approvals.bash import parse
@@ -27,7 +29,7 @@ from agentscratch.coder.config import (
 )
 from agentscratch.coder.custom_tools import discover_tools, tool_folders
 from agentscratch.coder.files import file_tools
-from agentscratch.coder.mcp import Connections
+from agentscratch.coder.mcp import Connections, expanded
 from agentscratch.coder.prompt import Warn
 from agentscratch.coder.search import search_tools
 from agentscratch.coder.shell import clean_env, shell_tool
@@ -50,9 +52,21 @@ def key_for(config: Config) -> str | None:
     return os.environ[name] if name else None
 
 
+def headers_for(config: Config) -> dict[str, str]:
+    "The headers, with each `${NAME}` taken from the environment."
+    try:
+        headers = {name: value.strip() for name, value in expanded(config.headers).items()}
+        check_headers(headers)
+    except ValueError as error:
+        problem = f"headers: {str(error).rstrip('.')}."
+        raise mistake(config.sources.get("headers", "Config"), problem) from None
+    return headers
+
+
 def client_for(config: Config) -> Client:
     options: dict[str, Any] = {"base_url": config.base_url, "api_key": key_for(config)}
     options |= {"prices": config.prices, "window": config.context_window}
+    options |= {"effort": config.effort, "options": config.options, "headers": headers_for(config)}
     options |= {"max_tokens": config.max_tokens} if config.max_tokens else {}
     if config.provider == "anthropic":
         return Client(config.model, thinking=config.thinking, **options)
@@ -95,17 +109,19 @@ def without_unpriced_limit(client: Model, config: Config, warn: Warn) -> Config:
 
 def unused_keywords(config: Config) -> list[str]:
     "A notice for each keyword of `CodingAgent` that a given client makes pointless."
-    keys = ("provider", "model", "base_url", "max_tokens", "temperature", "thinking", "prices")
+    keys = ["provider", "model", "base_url", "max_tokens", "temperature", "thinking", "prices"]
+    keys += ["effort", "options", "headers"]
     given = [key for key in keys if config.sources.get(key) == "CodingAgent"]
     return [f"{key} is ignored, because a client was given. Set it on the client." for key in given]
 
 
-# A key may be in a variable with an innocent name, so the one that `api_key_env` names is kept from
-# commands and hooks as well.
+# A key may be in a variable with an innocent name, so those that `api_key_env` and `headers` name
+# are kept from commands and hooks as well.
 def shell_options(config: Config) -> dict[str, Any]:
     shell, key = config.shell, [config.api_key_env] if config.api_key_env else []
+    named = re.findall(r"\$\{(\w+)\}", " ".join(config.headers.values()))
     return {
-        "secret_patterns": [*shell.secret_patterns, *key],
+        "secret_patterns": [*shell.secret_patterns, *key, *named, "AGENTSCRATCH_CODE_HEADERS"],
         "keep": shell.keep,
         "extra": shell.env,
     }

@@ -401,6 +401,30 @@ def test_the_provider_gets_its_settings(at, sim):
         assert "temperature is ignored" in agent.notices[0] and "context_window" in agent.notices[1]
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "openai"])
+def test_effort_options_and_headers_reach_the_provider(at, sim, monkeypatch, provider):
+    at.mine("""
+        effort = "low"
+        api_key_env = "ANTHROPIC_API_KEY"
+        options.metadata = { user_id = "ada" }
+        headers.X-Team = "team ${TEAM}"
+    """)
+    settings = {"provider": provider, "model": "tiny", "approval": "yolo"}
+    with pytest.raises(ConfigError, match="config.toml: headers: .* TEAM is not set"):
+        CodingAgent(at.root, **settings)
+    monkeypatch.setenv("TEAM", "blue")
+    seen, respond = [], sim._respond
+    sim.close()
+    sim._respond = lambda request: seen.append(request.headers["x-team"]) or respond(request)
+    settings["base_url"] = sim.start().url + "/v1" * (provider == "openai")
+    sim.script("Go", call("shell", command="echo [$TEAM] | cat"), "{result}")
+    with CodingAgent(at.root, **settings) as agent:
+        assert "[]" in agent.run("Go").text
+    sent = sim.requests[-1]
+    assert sent.get("reasoning_effort", sent.get("output_config", {}).get("effort")) == "low"
+    assert sent["metadata"] == {"user_id": "ada"} and seen == ["team blue"] * 2
+
+
 def test_the_debug_log(at, sim):
     sim.script("Go", call("boom"), "Done.")
     boom = tool(lambda: 1 / 0, name="boom", read_only=True)

@@ -43,13 +43,14 @@ def masked(value: Any, name: str = "") -> Any:
         value = {key: getattr(value, key) for key in kept}
     if isinstance(value, Mapping) and name in ("env", "headers"):
         return {
-            k: v if re.fullmatch(r"(Bearer )?\$\{\w+\}", v) else "***" for k, v in value.items()
+            k: v if re.fullmatch(r"(Bearer )?\$\{\w+\}", str(v)) else "***"
+            for k, v in value.items()
         }
     if isinstance(value, Mapping):
         return {key: masked(item, key) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [masked(item, str(value[i - 1]) if i else "") for i, item in enumerate(value)]
-    if isinstance(value, str) and re.fullmatch(rf"--[\w-]*{_WORD}", name, re.IGNORECASE):
+    if isinstance(value, str) and re.fullmatch(rf"[\w-]*{_WORD}", name, re.IGNORECASE):
         return "***"
     if isinstance(value, str):
         return _SECRETS.sub(lambda found: (found[1] or found[2] or found[3]) + "***", value)

@@ -41,6 +41,10 @@ def names_in(record: Any) -> list[str]:
 _HOMES = dict.fromkeys(["version", *KEYS], "at the top of the file, before any [table]") | {
     name: f"under [{table}]" for table, record in TABLES.items() for name in names_in(record)
 }
+# The tables whose keys are the user's own cannot have these. The ones left out are ordinary names
+# for a variable or a header.
+_MISPLACED = _HOMES.keys() - {"effort", "options", "headers"}
+_ALSO_OPTIONS = {"mcp_servers", "provider", "temperature", "thinking", "version"}  # in some API
 
 
 def check_keys(keys: Iterable[str], known: list[str], table: str = "") -> None:
@@ -111,7 +115,7 @@ def from_file(path: Path) -> list[Setting]:
 # A variable is always text. Unless its setting is text too, we read it as TOML would. The prefix
 # has `CODE` in it because the course has variables of its own, such as `AGENTSCRATCH_MODEL`.
 PREFIX = "AGENTSCRATCH_CODE_"
-_TEXT = ["provider", "model", "base_url", "api_key_env", "approval"]
+_TEXT = ["provider", "model", "base_url", "api_key_env", "effort", "approval"]
 _TEXT += ["developer_instructions", "user_instructions"]
 _SINGLE = [key for key in KEYS if key not in (*TABLES, *NAMED, "hooks")]
 _SINGLE += [f"{table}.{name}" for table, record in TABLES.items() for name in names_in(record)]
@@ -151,7 +155,7 @@ def record_of(kind: Any, table: Any, key: str, **given: Any) -> Any:
         raise ValueError(f"{key} must be a table.")
     check_keys(table, [name for name in names_in(kind) if name not in given], key)
     for inner in (name for name in ("env", "headers") if isinstance(table.get(name), Mapping)):
-        check_keys([name for name in table[inner] if name in _HOMES], [], f"{key}.{inner}")
+        check_keys([name for name in table[inner] if name in _MISPLACED], [], f"{key}.{inner}")
     for each in fields(kind):
         if each.default is each.default_factory is MISSING and each.name not in {*table, *given}:
             raise ValueError(f"{key} needs the key {each.name}.")
@@ -174,10 +178,13 @@ def _new_value(config: Config, key: str, value: Any) -> Any:
     if table in NAMED:
         given = {"name": name} if table == "subagents" else {}
         return {**old, name: record_of(NAMED[table], value, key, **given)}
+    if table in ("options", "headers") and isinstance(value, Mapping):
+        ours = _HOMES.keys() - (_ALSO_OPTIONS if table == "options" else {"version"})
+        check_keys([name for name in value if name in ours], [], table)
     if table not in TABLES:
         return record_of(Prices, value, key) if table == "prices" else value
     if key == "shell.env" and isinstance(value, Mapping):
-        check_keys([name for name in value if name in _HOMES], [], key)
+        check_keys([name for name in value if name in _MISPLACED], [], key)
         value = {**old.env, **value}
     try:
         return replace(old, **{name: limit_of(name, value) if table == "limits" else value})

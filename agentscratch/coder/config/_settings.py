@@ -10,8 +10,9 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, InstanceOf
+from pydantic import Field, InstanceOf, JsonValue
 
+from agentscratch._runtime.checks import check_extras
 from agentscratch._runtime.records import FieldError, check_fields
 from agentscratch._runtime.text import printable
 from agentscratch._wire.transport import is_usable_url
@@ -35,6 +36,7 @@ _IN_WORDS = {
     r"^[^\x00]*$": "A value cannot hold the character NUL",
     r"^[^/\s]+$": "Each item must be a host, with no spaces and no /",
     r"^\S(.*\S)?$": "It must be a name on one line, with no spaces around it",
+    r"^\w+$": "It must be one word, such as low or high",
     r"^[^\s,]+$": "Each item must be one name or pattern, with no spaces or commas",
 }
 
@@ -92,6 +94,9 @@ class Config:
     max_tokens: Count | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     thinking: bool = False
+    effort: Annotated[str, Field(pattern=r"^\w+$")] | None = None
+    options: Mapping[str, JsonValue] = field(default_factory=dict, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     debug: bool = False
     approval: str = "on-request"
     allowed_tools: Sequence[Annotated[str, Field(pattern=r"^[^\s,]+$")]] = ("*",)
@@ -116,6 +121,10 @@ class Config:
             raise ConfigError(f"approval: {self.approval!r} is not one of {', '.join(MODES)}.")
         if self.base_url is not None and not is_usable_url(self.base_url):
             raise ConfigError("base_url: It must be an http:// or https:// address.")
+        try:
+            check_extras(self.effort, self.options, self.headers)
+        except (TypeError, ValueError) as error:
+            raise ConfigError(str(error)) from None
 
     def rows(self) -> list[tuple[str, str, str]]:
         "Each setting's key, its value with secrets masked, and where that value came from."

@@ -176,6 +176,53 @@ def test_rows_mask_secrets(at):
     assert "sesame" not in shown and "Bearer ${Y}" in shown and "host/v1" in shown
 
 
+def test_request_settings_are_read_and_their_secrets_hidden(at, monkeypatch):
+    at.mine("""
+        effort = "low"
+        [options]
+        provider = { order = ["a"] }
+        mcp_servers = [{ authorization_token = "sesame", headers = { n = 1 } }]
+        [headers]
+        X-Team = "sesame"
+    """)
+    config = load_config(at.root)
+    assert (config.effort, config.headers) == ("low", {"X-Team": "sesame"})
+    assert config.options["provider"] == {"order": ["a"]}
+    assert "sesame" not in f"{config.rows()} {config}" and "X-Team" in str(config.rows())
+    monkeypatch.setenv("AGENTSCRATCH_CODE_EFFORT", "high")
+    monkeypatch.setenv("AGENTSCRATCH_CODE_HEADERS", '{ B = "b" }')
+    config = load_config(at.root)
+    assert (config.effort, config.headers) == ("high", {"B": "b"})
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("effort = 3", "effort: Input should be a valid string"),
+        ('effort = "very high"', "effort: It must be one word"),
+        ('headers = "X: sesame"', "headers: Input should be"),
+        ('headers."X Y" = "sesame"', "cannot be the name of a header"),
+        ('headers.X = "sesame\\nY: 1"', "The header X must be ASCII"),
+        ('[headers]\nX = "sesame"\nmodel = "m"', "headers.model is not a setting. It belongs at"),
+        ('[options]\neffort = "low"', "options.effort is not a setting. It belongs at the top"),
+        ("options.stream = false", "options cannot set 'stream'"),
+        ("options.day = 2030-01-02", "options: input was not a valid JSON value"),
+    ],
+)
+def test_mistakes_in_request_settings(at, text, words):
+    path = at.mine(text)
+    with pytest.raises(ConfigError) as caught:
+        load_config(at.root)
+    said = str(caught.value)
+    assert words in said and str(path) in said and "sesame" not in said
+
+
+def test_a_variable_may_share_its_name_with_a_request_setting(at):
+    at.mine('shell.env.options = "-v"\nmcp_servers.a = { command = "a", env = { effort = "1" } }')
+    config = load_config(at.root)
+    assert (config.shell.env, config.mcp_servers["a"].env) == ({"options": "-v"}, {"effort": "1"})
+
+
 WANTS = [
     'provider = "openai"',
     'model = "dear"',
@@ -185,6 +232,9 @@ WANTS = [
     "max_tokens = 99999",
     "temperature = 1",
     "thinking = true",
+    'effort = "max"',
+    'options.service_tier = "auto"',
+    'headers.X-Key = "${HOME}"',
     "debug = true",
     'approval = "auto-edit"',
     'allowed_tools = ["*"]',
