@@ -7,6 +7,7 @@ A refund's primary key is the call that asked for it, and an order can be refund
 
 import json
 import sqlite3
+import threading
 import time
 import uuid
 from collections.abc import Iterator
@@ -33,18 +34,20 @@ class Busy(Exception):
     "Another request holds this conversation."
 
 
-# Each query opens a connection of its own, so any thread or process may make one.
+# Each query opens a connection of its own, so any thread or process may make one. SQLite has one
+# writer at a time and keeps no queue: a waiter sleeps and tries again, and in a crowd some never
+# get a turn. So our threads queue on a lock, and SQLite's wait is only for other processes.
 class Shop:
     def __init__(self, path: str | Path) -> None:
-        self.path = path
+        self.path, self._turn = path, threading.Lock()
         if self.query("PRAGMA user_version")[0]["user_version"] > 1:
             raise ValueError(f"{path} was written by a newer version of this program.")
-        with closing(sqlite3.connect(path)) as db:
+        with closing(sqlite3.connect(path, timeout=30)) as db:
             db.executescript(_SCHEMA)
 
     def query(self, sql: str, *values: object) -> list[dict[str, Any]]:
         "Run one statement, as one transaction, and return its rows."
-        with closing(sqlite3.connect(self.path)) as db, db:
+        with self._turn, closing(sqlite3.connect(self.path, timeout=30)) as db, db:
             db.row_factory = sqlite3.Row
             return [dict(row) for row in db.execute(sql, values)]
 

@@ -32,6 +32,8 @@ from agentscratch.events import Event
 from agentscratch.examples.shop import Busy, Held, Shop
 from agentscratch.service import PauseBefore, decide, pending
 
+log = logging.getLogger("support_bot")  # not under `agentscratch`, which is silent by default
+
 
 @dataclass(frozen=True)
 class Visit:
@@ -85,6 +87,7 @@ class Save(Plugin):
 
 
 HOLD_SECONDS = 90  # well over a run's `max_seconds`, since a hold that runs out may be taken over
+PATIENCE = 15  # a hold ends just after its response, and on a busy server the next message is first
 
 
 def agent_for(client: Client, held: Held) -> Agent:
@@ -100,6 +103,8 @@ def agent_for(client: Client, held: Held) -> Agent:
 
 
 def outcome(result: Result) -> dict[str, Any]:
+    if result.stop not in ("done", "paused"):
+        log.warning("A run stopped with %s. %s", result.stop, result.detail)
     return {"stop": result.stop, "text": result.text}
 
 
@@ -118,7 +123,7 @@ async def lines(events: AsyncIterator[Event]) -> AsyncIterator[str]:
             elif event.kind == "run_finished":
                 yield json.dumps(outcome(event.result)) + "\n"
     except Exception:
-        logging.getLogger(__name__).exception("A run failed.")
+        log.exception("A run failed.")
         yield json.dumps({"stop": "error", "text": "Sorry, something went wrong."}) + "\n"
 
 
@@ -147,9 +152,10 @@ Cleanup = Annotated[AsyncExitStack, Depends(until_sent)]
 async def hold(shop: Shop, customer: str, cleanup: AsyncExitStack) -> Held:
     "Hold a conversation until the response ends. SQLite blocks, so it gets a thread."
     try:
-        holding = contextmanager_in_threadpool(shop.hold(customer, HOLD_SECONDS, patience=2))
+        holding = contextmanager_in_threadpool(shop.hold(customer, HOLD_SECONDS, PATIENCE))
         return await cleanup.enter_async_context(holding)
     except Busy as busy:
+        log.warning("A request for %r was turned away: the conversation is busy.", customer)
         raise HTTPException(409, str(busy)) from None
 
 
@@ -196,6 +202,7 @@ async def answer(
     try:  # not streamed, so that closing the page cannot cancel a refund halfway
         return outcome(await agent.arun(context=Visit(customer, shop)))
     except ProviderError as error:
+        log.exception("A run failed after a decision.")
         raise HTTPException(502, f"The decision stands, but the model failed: {error}") from None
 
 
@@ -211,5 +218,6 @@ def from_environment() -> FastAPI:
     "The app for uvicorn. SHOP_USERS holds `users` as JSON, and SHOP_DB may name the database."
     if "SHOP_USERS" not in os.environ:
         raise SystemExit("""Set SHOP_USERS, as in '{"a-token": "c1", "another": "manager"}'.""")
+    logging.basicConfig()  # or the tracebacks of failing tools would go nowhere
     users = json.loads(os.environ["SHOP_USERS"])
     return make_app(Client(), Shop(os.environ.get("SHOP_DB", "shop.db")), users)

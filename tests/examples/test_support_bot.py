@@ -1,7 +1,9 @@
 """The example service, through real sockets."""
 
 import json
+import os
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -16,7 +18,8 @@ from agentscratch.examples.shop import Shop
 from agentscratch.examples.support_bot import make_app
 from agentscratch.sim import call, lint
 
-USERS = {"one": "c1", "two": "c2", "boss": "manager"}
+CROWD = {f"guest{number}": f"g{number}" for number in range(40)}
+USERS = {"one": "c1", "two": "c2", "boss": "manager"} | CROWD
 YES = {"call_id": "toolu_01", "approve": True}
 
 
@@ -69,6 +72,45 @@ def test_customers_keep_their_own_conversations_and_orders(browser):
 
 def test_messages_sent_back_to_back_are_never_busy(browser):
     assert [say(browser, "Hello")[0] for _ in range(20)] == [200] * 20
+
+
+def test_forty_customers_at_once_lose_nothing(browser, shop, monkeypatch):
+    connect = sqlite3.connect
+
+    def impatient(path, **options):  # any contention is an error, however fast the disk
+        db = connect(path, timeout=0)
+        db.execute("PRAGMA synchronous = OFF")
+        return db
+
+    def visit(token):
+        return [say(browser, m, token) for m in (f"My name is {token}.", "What is my name?")]
+
+    monkeypatch.setattr(sqlite3, "connect", impatient)
+    with ThreadPoolExecutor(len(CROWD)) as pool:
+        answers = [lines[-1]["text"] for _, (_, lines) in pool.map(visit, CROWD)]
+    assert answers == [f"Your name is {token}." for token in CROWD]
+    assert {len(shop.history(customer)) for customer in CROWD.values()} == {4}
+
+
+FAILING = """
+from fastapi.testclient import TestClient
+from agentscratch.examples.support_bot import from_environment
+app = from_environment()
+app.state.shop.query("DROP TABLE orders")
+browser = TestClient(app, headers={"Authorization": "Bearer one"})
+for message in ("Where is order A1042?", "Hello", "Hello"):
+    browser.post("/chat", json={"message": message})
+"""
+
+
+def test_every_failure_is_in_the_servers_log(sim, tmp_path):
+    sim.fail("refusal", after=2)
+    sim.fail("rate_limit", seconds=3600)
+    env = os.environ | {"SHOP_USERS": json.dumps(USERS), "SHOP_DB": str(tmp_path / "shop.db")}
+    env |= {"ANTHROPIC_BASE_URL": sim.url, "ANTHROPIC_API_KEY": "k"}
+    done = subprocess.run([sys.executable, "-c", FAILING], capture_output=True, text=True, env=env)
+    for words in ("no such table: orders", "stopped with refusal", "A run failed.", "rate limit"):
+        assert words in done.stderr
 
 
 def test_bad_requests(browser, sim):
