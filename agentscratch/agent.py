@@ -263,6 +263,7 @@ class Run:
         self.outbox: deque[events.Event] = deque()  # events that the reader has yet to see
         self.ending: tuple[Stop, str] | None = None
         self.answer = ""  # given to `finish`
+        self.adapt_model: Callable[[Any], Any] = lambda model: model  # for this run's own calls
 
         self.scope = aio.scope_for(self)  # inside the current tool call's scope, if there is one
         outer = self.scope.parent
@@ -467,7 +468,7 @@ def call_model(run: Run) -> Generator[events.Event, None, Reply | None]:
     agent.ledger.changed = False
     try:
         model = affordable_model(run)
-        reply = yield from read_reply(run, model)
+        reply = yield from read_reply(run, run.adapt_model(model))
     except ProviderError as error:
         yield from recover(run, error)
     finally:

@@ -359,3 +359,16 @@ def test_a_tools_own_time_limit_is_inside_the_runs(client, sim):
         assert "timed out" in agent.run("long").text
     finally:
         release.set()
+
+
+def test_a_run_may_adapt_the_model_for_its_own_calls_and_no_others(client, sim):
+    class Holds(Plugin):
+        def before_run(self, run):
+            run.adapt_model = lambda model: model._with_output_format({"type": "string"})
+            Agent(run.agent.client).run("Hello")
+
+    agent = Agent(client, plugins=[Holds()])
+    agent.run("Hello")
+    agent.plugins = []
+    agent.run("Hello")
+    assert ["output_config" in request for request in sim.requests] == [False, True, False]

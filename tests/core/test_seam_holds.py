@@ -18,7 +18,7 @@ PUBLIC = """
     charge inside prompt_lock
 """
 FOR_THE_PACKAGE = """
-    context_tokens open_results emit mask_errors carry_on family parent_call_id price
+    context_tokens open_results emit mask_errors carry_on family parent_call_id price adapt_model
 """
 IMPORTABLE = {"Agent", "Plugin", "Prompt", "Run", "Spending", "call_tool", "current_run"}
 
