@@ -135,6 +135,10 @@ MODULES = {
 NAMES = {
     "coder._kit.textfiles:visible": "coder.files.textfiles:as_model_sees",
     "_plumbing.assembly:Assembly": "_wire.stream:ReplyBuilder",
+    "_plumbing.chat_errors:Remedy": "providers._quirks:Remedy",
+    "_plumbing.chat_errors:newer_limit": "providers._quirks:newer_limit",
+    "_plumbing.chat_errors:no_attachments": "providers._quirks:no_attachments",
+    "_plumbing.chat_errors:remedy_for": "providers._quirks:remedy_for",
     "_plumbing.chat_server:listed_cost": "_compat.prices:listed_cost",
     "_plumbing.chat_server:listed_window": "_compat.prices:listed_window",
     "_plumbing.turnstile:Turnstile": "_runtime.run_guard:RunGuard",

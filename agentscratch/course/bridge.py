@@ -4,7 +4,7 @@ When `settings.ini` names an `endpoint`, the relay hands each request to a bridg
 it with the code of `providers`. No lesson has to know: raw HTTP, the SDK and our own
 client all go on speaking the Messages API.
 
-`OpenAIClient` never forces a tool or sets a stop sequence, but a learner's own request may.
+An `Agent` never forces a tool or sets a stop sequence, but a learner's own request may.
 """
 
 import json
@@ -33,6 +33,7 @@ MAX_TOKENS = 8_000  # many hosts refuse a larger limit
 
 def _options(request: _Json) -> _Json:
     options: _Json = {"stop": request.get("stop_sequences") or None, "top_p": request.get("top_p")}
+    options["reasoning_effort"] = None  # a lesson's effort is for Claude, and many models take none
     if any("input_schema" not in tool for tool in request.get("tools") or []):
         raise ApiError(400, "tools: This endpoint cannot run Anthropic's own tools.")
     if request.get("tools") and (choice := request.get("tool_choice")):
@@ -41,10 +42,6 @@ def _options(request: _Json) -> _Json:
             choice["type"], choice["type"]
         )
         options["parallel_tool_calls"] = False if choice.get("disable_parallel_tool_use") else None
-    form = (request.get("output_config") or {}).get("format")
-    if isinstance(form, dict):
-        schema = {"name": "answer", "schema": form.get("schema")}
-        options["response_format"] = {"type": "json_schema", "json_schema": schema}
     return options
 
 
@@ -78,7 +75,8 @@ def _whole(events: list[_Json]) -> bytes:
         builder.add(event)
     content, stop_reason = builder.finish()
     usage = vars(Usage.from_dict(builder.usage))
-    ending = {"content": content, "stop_reason": stop_reason, "usage": usage}
+    ending: _Json = {"content": content, "stop_reason": stop_reason, "usage": usage}
+    ending["stop_details"] = builder.facts.get("stop_details")
     return json.dumps(events[0]["message"] | ending).encode()
 
 
@@ -94,6 +92,7 @@ class Bridge:
         self, url: str, key: str | None, model: str, prices: tuple[float, float] | None
     ) -> None:
         self._server, self.model = ChatServer(url, key, timeout=600), model
+        self._priced = prices is not None  # or else a cost that the endpoint reports is believed
         if prices is None and is_local(url):
             prices = 0, 0
         self._prices = Prices(*prices, cache_read=prices[0]) if prices else None
@@ -135,9 +134,13 @@ class Bridge:
         try:
             for event in ChatConnection(self._server, **_options(request)).events(request):
                 if event["type"] == "message_start":
+                    event["message"]["id"] = event["message"]["id"] or "msg_chat"
                     owed = event["message"]["usage"] | {"output_tokens": request["max_tokens"]}
                 elif event["type"] == "message_delta":
-                    charge(self.cost(Usage.from_dict(owed | event["usage"])) or 0)
+                    cost = event["usage"].pop("cost", None)
+                    if cost is None or self._priced:
+                        cost = self.cost(Usage.from_dict(owed | event["usage"]))
+                    charge(cost or 0)
                     owed = {}
                 yield event
         finally:

@@ -100,7 +100,6 @@ class LocalModel:
 
     def client(self, **options: Any) -> OpenAIClient:
         """A client for any `Agent`. `options` are those of `OpenAIClient`."""
-        require("openai")
         known = {"prices": Prices(0, 0), "window": self.window, "max_tokens": self.max_tokens}
         # A processor can take many minutes over a long prompt, and a dead server is noticed anyway.
         return _LocalClient(self, known | {"timeout": 3_600} | options)

@@ -73,13 +73,15 @@ def simplified(messages: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
 
 # Reasoning is no part of OpenAI's format, so each server has added its own field. Several want it
 # back with the calls that it led to: DeepSeek its `reasoning_content`, OpenRouter its
-# `reasoning_details`, Gemini each call's `extra_content`.
+# `reasoning_details`, Gemini each call's `extra_content`, the Responses API its reply's items.
+# Thinking that comes as a part of the content, as Mistral's does, is shown but not sent back.
 #
 # We keep all this in thinking blocks, because an agent already looks after those: it returns them
 # unchanged, and drops them when the model changes. The signature holds whatever is not plain text.
 # Thinking with any other signature is another provider's, and is not sent.
 _SIGNED = "chat.1:"
 _FIELDS = ("reasoning_content", "reasoning")
+ITEMS = "_items"  # in a delta or a message: what only the Responses API may be sent
 
 
 class Reasoning:
@@ -88,10 +90,16 @@ class Reasoning:
     def __init__(self) -> None:
         self._field, self._text = _FIELDS[0], ""
         self._details: list[Block] = []
+        self._items: list[Block] = []
 
-    def add(self, delta: Block) -> None:
-        if field := next((name for name in _FIELDS if delta.get(name)), None):
-            self._field, self._text = field, self._text + delta[field]
+    def add(self, delta: Block) -> str:
+        "Take in one delta, and return the thinking that it adds."
+        field = next((name for name in _FIELDS if delta.get(name)), "")
+        parts = delta["content"] if isinstance(delta.get("content"), list) else []
+        thoughts = (text_in(part["thinking"]) for part in parts if part["type"] == "thinking")
+        if added := delta[field] if field else "".join(thoughts):
+            self._field, self._text = field, self._text + added
+        self._items += delta.get(ITEMS) or []
         for detail in delta.get("reasoning_details") or []:
             last = self._details[-1] if self._details else {}
             key = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(detail.get("type"))
@@ -100,11 +108,13 @@ class Reasoning:
                 last |= {name: value for name, value in detail.items() if value} | {key: text}
             else:
                 self._details.append(dict(detail))
+        return added
 
     def take(self, calls: Iterable[Block] = ()) -> list[Block]:
         "A thinking block for the text since the last one, if any, and for what `calls` need."
         extras = [call.get("extra_content") for call in calls]
         kept = {"details": extras and self._details, "extras": any(extras) and extras}
+        kept["items"] = extras and self._items
         kept = {name: value for name, value in kept.items() if value}
         text, self._text = self._text, ""
         signature = _SIGNED + json.dumps({"field": self._field, **kept})
@@ -118,10 +128,12 @@ def with_reasoning(message: dict[str, Any], content: str | list[Block]) -> dict[
         if block["type"] != "thinking" or not block.get("signature", "").startswith(_SIGNED):
             continue
         kept = json.loads(block["signature"].removeprefix(_SIGNED))
-        if block["thinking"]:
+        if block["thinking"] and kept["field"]:
             message[kept["field"]] = message.get(kept["field"], "") + block["thinking"]
         if "details" in kept:
             message["reasoning_details"] = kept["details"]
+        if "items" in kept:
+            message[ITEMS] = kept["items"]
         if "extras" in kept:
             pairs = zip(message.get("tool_calls", []), kept["extras"], strict=False)
             message["tool_calls"] = [c | {"extra_content": x} if x else c for c, x in pairs]

@@ -5,11 +5,12 @@ into the events that the Messages API would have sent, which `Client` can alread
 """
 
 import json
-from collections.abc import Generator, Iterable, Iterator
+import math
+from collections.abc import Generator, Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
-from agentscratch._runtime.checks import check_limits
+from agentscratch._runtime.checks import check_limits, check_numbers
 from agentscratch._wire.blocks import blocks_of, fresh_id
 from agentscratch._wire.errors import ProviderError
 from agentscratch._wire.text import plain
@@ -23,7 +24,7 @@ from agentscratch.providers._parts import (
     text_in,
     with_reasoning,
 )
-from agentscratch.providers.connection import ChatServer
+from agentscratch.providers.connection import LIMIT, ChatServer
 
 Json = dict[str, Any]
 
@@ -128,6 +129,24 @@ def stop_reason(finish_reason: str | None, blocks: list[Block]) -> str:
     return "tool_use" if blocks else "end_turn"
 
 
+def refusal_details(choice: Json, said: str) -> Json:
+    "Why a model declined, in its own words, or what the host's filter says that it found."
+    results = choice.get("content_filter_results") or {}  # Azure's
+    found = [name for name, result in results.items() if result and result.get("filtered")]
+    filtered = choice.get("finish_reason") == "content_filter" and "content_filter"
+    category = ", ".join(found) or (filtered and (choice.get("native_finish_reason") or filtered))
+    return {"type": "refusal", "category": category or None, "explanation": said or None}
+
+
+def read_cost(usage: Json) -> Json:
+    "The dollars that a gateway reports. With the user's own key, its `cost` is only its fee."
+    costs: list[Any] = [usage.get("cost")]
+    if usage.get("is_byok"):
+        costs.append((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    valid = [cost for cost in costs if type(cost) in (int, float) and 0 <= cost < math.inf]
+    return {"cost": sum(valid)} if valid == costs else {}
+
+
 def read_usage(usage: Json) -> dict[str, int]:
     "Usage under the Messages API's names. `prompt_tokens` alone includes the cached ones."
     prompt, details = int(usage["prompt_tokens"]), usage.get("prompt_tokens_details") or {}
@@ -154,23 +173,43 @@ def to_chat(request: Json) -> Json:
     }
     if request.get("tools"):
         chat["tools"] = [chat_tool(schema) for schema in request["tools"]]
+    config = request.get("output_config") or {}
+    if config.get("effort"):
+        chat["reasoning_effort"] = config["effort"]
+    if isinstance(config.get("format"), dict):
+        schema = {"name": "answer", "schema": config["format"].get("schema"), "strict": True}
+        chat["response_format"] = {"type": "json_schema", "json_schema": schema}
     streamed = {"stream": True, "stream_options": {"include_usage": True}}  # or none is sent
     return chat | {"messages": simplified(messages)} | streamed
+
+
+def with_options(chat: Json, options: Json) -> Json:
+    "`chat` with `options` in it. Tools are appended, and `None` takes a field out."
+    tools = [*chat.get("tools", ()), *(options.get("tools") or ())]
+    unused = dict.fromkeys(("tools", "tool_choice", "parallel_tool_calls"))  # or they are refused
+    merged = chat | options | ({"tools": tools} if tools else unused)
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 def from_chat(chunks: Iterable[Json], request: Json) -> Iterator[Json]:
     "The chunks of a reply to `request`, as the events of a Messages stream."
     writer, reasoning = EventWriter(request), Reasoning()
     calls: list[Json] = []
-    finish, usage, refused = None, None, False
+    last: Json = {}  # the choice that has the finish reason
+    facts: Json = {}
+    usage, refusal, limit = None, "", request["max_tokens"]
     for chunk in chunks:
-        yield from writer.start()
+        limit = chunk.get(LIMIT, limit)
+        if chunk.get("id") != "" or chunk.get("choices"):  # Azure opens with a blank chunk
+            yield from writer.start(chunk.get("id"), chunk.get("model"))
         if (chunk.get("usage") or {}).get("prompt_tokens"):
             usage = read_usage(chunk["usage"])
+        facts |= read_cost(chunk.get("usage") or {})
         for choice in chunk.get("choices") or []:
-            delta, finish = choice.get("delta") or {}, choice.get("finish_reason") or finish
-            reasoning.add(delta)
-            refused = refused or bool(delta.get("refusal"))
+            delta, last = choice.get("delta") or {}, choice if choice.get("finish_reason") else last
+            refusal += delta.get("refusal") or ""
+            if thinking := reasoning.add(delta):
+                yield from writer.thinking(thinking)
             if text := text_in(delta.get("content") or delta.get("refusal")):
                 yield from writer.blocks(reasoning.take())
                 yield from writer.text(text)
@@ -178,24 +217,26 @@ def from_chat(chunks: Iterable[Json], request: Json) -> Iterator[Json]:
                 add_fragment(calls, fragment)
     used = {block["id"] for old in request["messages"] for block in blocks_of(old, "tool_use")}
     blocks = [tool_use(call, used) for call in calls]
-    reason = stop_reason(finish, blocks)
-    if finish == "length" and usage and usage["output_tokens"] < request["max_tokens"] / 2:
+    reason = stop_reason(last.get("finish_reason"), blocks)
+    if reason == "max_tokens" and usage and usage["output_tokens"] < limit / 2:
         reason = "model_context_window_exceeded"  # `length` means this too
     yield from writer.blocks(reasoning.take(calls) + blocks)
-    yield from writer.finish("refusal" if refused else reason, usage)
+    if refusal or reason == "refusal":
+        reason, facts["details"] = "refusal", refusal_details(last, refusal)
+    yield from writer.finish(reason, usage, **facts)
 
 
 class ChatConnection:
-    "Takes Messages requests and gives Messages events, but talks to a chat completions server."
+    "Takes Messages requests and gives Messages events, but talks to an OpenAI-compatible server."
 
-    def __init__(self, server: ChatServer, **extra: Any) -> None:
-        self.server, self.extra = server, {k: v for k, v in extra.items() if v is not None}
+    def __init__(self, server: ChatServer, /, **options: Any) -> None:
+        self.server, self.options = server, options
         self.url = server.url
         self.price_url: str | None = server.url
 
     def events(self, request: Json) -> Generator[Json, None, None]:
         request = plain(request)
-        with closing(self.server.chunks(to_chat(request) | self.extra)) as chunks:
+        with closing(self.server.chunks(with_options(to_chat(request), self.options))) as chunks:
             try:
                 yield from from_chat(chunks, request)
             except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -203,6 +244,22 @@ class ChatConnection:
 
     def close(self) -> None:
         self.server.close()
+
+
+def _checked_options(options: Mapping[str, Any]) -> Json:
+    "A copy of `options`, with the faults that only this format can have refused."
+    for name in ("max_completion_tokens", "max_output_tokens"):
+        if name in options:
+            raise ValueError(f"options cannot set {name!r}: give max_tokens to the client itself.")
+    if "input" in options:
+        raise ValueError("options cannot set 'input': the messages come with each call.")
+    for name, kind in dict(reasoning=dict, text=dict, response_format=dict, include=list).items():
+        if not isinstance(value := options.get(name), kind | None):
+            raise TypeError(f"options[{name!r}] must be a {kind.__name__}, not {value!r:.80}.")
+    try:
+        return dict(json.loads(json.dumps(dict(options), allow_nan=False)))
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"options must hold only JSON: {error}.") from None
 
 
 class OpenAIClient(Client):
@@ -220,21 +277,31 @@ class OpenAIClient(Client):
         prices: Prices | None = None,
         window: int | None = None,
         timeout: float = 600,
+        effort: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        headers: Mapping[str, str] | None = None,
     ) -> None:
         check_limits(temperature=temperature, zero=True)
+        check_numbers(max_tokens=max_tokens, whole=True)
         self._temperature = temperature
         super().__init__(
             model,
             base_url=base_url,
             api_key=api_key,
-            cache=False,  # these servers cache by themselves
+            cache=False,  # most of these servers cache unasked, and the rest are a quirk
             max_tokens=max_tokens,
             max_retries=max_retries,
             prices=prices,
             window=window,
             timeout=timeout,
+            effort=effort,
+            options=options,
+            headers=headers,
         )
         del self._settings["thinking"]  # no such setting here, and evals compare saved settings
 
     def _connect(self, base_url: str | None, api_key: str | None, timeout: float) -> ChatConnection:
-        return ChatConnection(ChatServer(base_url, api_key, timeout), temperature=self._temperature)
+        "The options move to the connection, since they are merged in after translation."
+        options = {"temperature": self._temperature} | _checked_options(self._options)
+        self._options = {}
+        return ChatConnection(ChatServer(base_url, api_key, timeout, self._headers), **options)

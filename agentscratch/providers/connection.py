@@ -1,32 +1,32 @@
-"""Send one request through the `openai` package and hand back its chunks as plain dicts.
+"""Send one chat request, by whichever API the model needs, and hand back chunks as plain dicts.
 
-Left to itself, that package gives `OPENAI_API_KEY` to whatever address it is pointed at, along with
-the organisation and any `OPENAI_CUSTOM_HEADERS`. Here they go only to the host that they belong
-to: `OPENAI_BASE_URL` if that is set, and otherwise OpenAI.
+`OPENAI_API_KEY`, the organisation, the project and any `OPENAI_CUSTOM_HEADERS` go only to the host
+that they belong to: `OPENAI_BASE_URL` if that is set, and otherwise OpenAI.
 """
 
 import json
 import os
-from collections.abc import Generator
+import weakref
+from collections.abc import Generator, Mapping
 from contextlib import closing
 from functools import reduce
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
+from agentscratch._runtime.checks import check_headers
 from agentscratch._wire.errors import ProviderError
-from agentscratch._wire.transport import is_usable_key, is_usable_url, retry_after
-from agentscratch.providers._errors import (
-    Remedy,
-    chat_failure,
-    newer_limit,
-    no_attachments,
-    remedy_for,
-)
+from agentscratch._wire.transport import header_lines, is_usable_key, is_usable_url, retry_after
+from agentscratch.providers._cuts import CutDetector
+from agentscratch.providers._errors import chat_failure, reply_in
+from agentscratch.providers._parts import ITEMS
+from agentscratch.providers._quirks import RESPONSES, Quirk, known_quirks, limit_of, remedy_for
+from agentscratch.providers._responses import from_responses, to_responses
 
 if TYPE_CHECKING:
     import httpx2
-    import openai
 
+LIMIT = "_limit"  # in a reply's first chunk: the `max_tokens` that was sent in the end
 _OPENAI = "https://api.openai.com/v1"
 _Chunks = Generator[dict[str, Any], None, None]
 
@@ -63,111 +63,125 @@ def _address_and_key(base_url: str | None, api_key: str | None) -> tuple[str, st
     return url.rstrip("/").removesuffix("/chat/completions"), key
 
 
-_PLAIN_HEADERS = {
-    "host",
-    "accept",
-    "accept-encoding",
-    "content-type",
-    "content-length",
-    "user-agent",
-}
+def _headers(url: str, key: str, given: Mapping[str, str]) -> dict[str, str]:
+    headers = {"accept": "application/json", "content-type": "application/json"}
+    headers["user-agent"] = "agentscratch"
+    if _origin(url) == _origin(_home()):
+        for name, variable in (("organization", "ORG_ID"), ("project", "PROJECT_ID")):
+            if value := os.environ.get(f"OPENAI_{variable}", "").strip():
+                headers[f"openai-{name}"] = value
+        headers |= header_lines(os.environ.get("OPENAI_CUSTOM_HEADERS", ""))
+        check_headers(headers)
+    if key:
+        headers["authorization"] = f"Bearer {key}"
+    return headers | {name.lower(): value for name, value in given.items()}
 
 
-def _sdk(url: str, key: str, timeout: float) -> "openai.OpenAI":
-    try:
-        import openai
-    except ImportError:
-        from agentscratch._runtime.extras import install_hint
+def _objects(response: "httpx2.Response") -> Generator[Any, None, None]:
+    "The JSON in a response: its events or, from a server that ignores `stream`, the whole reply."
+    import httpx2
 
-        raise ImportError(f"This needs the openai package. {install_hint('coder')}") from None
-    at_home = _origin(url) == _origin(_home())
+    kind = response.headers.get("content-type", "")
+    if not response.is_success:
+        response.read()
+        try:
+            body = response.json()
+        except ValueError:
+            body = response.text.strip()
+        if not (reply := reply_in(body)):
+            raise chat_failure(body, response.status_code, retry_after(response.headers))
+        yield reply
+    elif "html" in kind:
+        raise ProviderError("The server sent a web page. Check the base URL.", status=200)
+    elif kind.startswith("application/json"):
+        yield json.loads(response.read())
+    else:
+        response.headers["content-type"] = "text/event-stream"  # some proxies lose this
+        for event in httpx2.EventSource(response, max_event_size=None):
+            if event.data.startswith("[DONE]"):
+                return
+            if event.data:
+                yield json.loads(event.data)
 
-    def set_credentials(request: "httpx2.Request") -> None:
-        for name in set() if at_home else set(request.headers) - _PLAIN_HEADERS:
-            del request.headers[name]
-        request.headers.pop("authorization", None)
-        request.headers.update({"authorization": f"Bearer {key}"} if key else {})
 
-    http = openai.DefaultHttpxClient(
-        event_hooks={"request": [set_credentials]},
-        follow_redirects=False,  # the hook would give the key to the new address too
-        trust_env=not is_local(url),  # a proxy cannot reach this computer's servers
-    )
-    patience = openai.Timeout(timeout, connect=min(10, timeout))
-    return openai.OpenAI(
-        base_url=url, api_key=key or "none", max_retries=0, timeout=patience, http_client=http
-    )
-
-
-# A server that ignores `stream` and sends the whole reply is treated as sending one large chunk.
 def _checked(chunk: Any) -> dict[str, Any]:
     if not isinstance(chunk, dict):
         raise ProviderError(f"The server sent a malformed chunk: {chunk!r:.200}")
     for holder in [chunk, *(chunk.get("choices") or [])]:
         if holder.get("error") or holder.get("finish_reason") == "error":
+            if reply := reply_in(holder):
+                return reply
             raise chat_failure(holder)
         if "message" in holder and "delta" not in holder:
             holder["delta"] = holder.pop("message")
     return chunk
 
 
-def _chunks(sdk: "openai.OpenAI", body: dict[str, Any]) -> _Chunks:
+def _chunks(http: "httpx2.Client", url: str, body: dict[str, Any]) -> _Chunks:
     import httpx2
-    import openai
 
-    content, reader = json.dumps(body, separators=(",", ":")).encode(), openai.Stream[object]
+    if by_responses := RESPONSES in body:
+        url, body = f"{url}/responses", to_responses(body)
+    else:
+        messages = [{k: v for k, v in m.items() if k != ITEMS} for m in body["messages"]]
+        url, body = f"{url}/chat/completions", body | {"messages": messages}
+    content = json.dumps(body, separators=(",", ":")).encode()
     try:
-        with sdk.post(
-            "/chat/completions", cast_to=object, content=content, stream=True, stream_cls=reader
-        ) as stream:
-            kind = stream.response.headers.get("content-type", "")
-            if "html" in kind:
-                raise ProviderError("The server sent a web page. Check the base URL.", status=200)
-            whole = kind.startswith("application/json")
-            yield from map(_checked, [json.loads(stream.response.read())] if whole else stream)
-    except openai.APIStatusError as error:
-        raise chat_failure(
-            error.body, error.status_code, retry_after(error.response.headers)
-        ) from None
-    except (openai.APIConnectionError, httpx2.RequestError, OSError) as error:
-        cause = error.__cause__ or error
-        raise ProviderError(
-            f"The connection failed: {str(cause) or type(cause).__name__}"
-        ) from error
-    except openai.APIError as error:  # reported inside the stream
-        raise chat_failure(error.body) from None
+        with http.stream("POST", url, content=content) as response:
+            objects = _objects(response)
+            yield from from_responses(objects) if by_responses else map(_checked, objects)
+    except (httpx2.RequestError, OSError) as error:
+        cause = str(error) or type(error).__name__
+        raise ProviderError(f"The connection failed: {cause}") from error
     except (json.JSONDecodeError, UnicodeDecodeError) as error:
         raise ProviderError("The server sent a chunk that is not JSON.") from error
 
 
-# A remedy that has worked is applied to later requests from the start. Leaving out attachments is
-# the exception, since the complaint may have been about one file only.
 class ChatServer:
-    "A pool of connections to one chat completions endpoint. Threads may share it."
+    "A pool of connections to one OpenAI-compatible endpoint. Threads may share it."
 
-    def __init__(self, base_url: str | None, api_key: str | None, timeout: float) -> None:
+    def __init__(
+        self,
+        base_url: str | None,
+        api_key: str | None,
+        timeout: float,
+        headers: Mapping[str, str] | None = None,
+    ) -> None:
         self.url, key = _address_and_key(base_url, api_key)
-        self._sdk, self._has_key = _sdk(self.url, key, timeout), bool(key)
-        self._remedies: list[Remedy] = [newer_limit] if self.url == _OPENAI else []
+        import httpx2
+
+        self._http = httpx2.Client(
+            headers=_headers(self.url, key, headers or {}),
+            timeout=httpx2.Timeout(timeout, connect=min(10, timeout)),
+            limits=httpx2.Limits(max_connections=1000, max_keepalive_connections=100),
+            follow_redirects=False,  # the new address would get the user's headers too
+            trust_env=not is_local(self.url),  # a proxy cannot reach this computer's servers
+        )
+        weakref.finalize(self, self._http.close).atexit = False
+        self._has_key, self._cuts = bool(key or headers), CutDetector()
+        self._learnt: list[Quirk] = []
 
     def chunks(self, body: dict[str, Any]) -> _Chunks:
         "Yield the chunks of the reply to `body`, or raise `ProviderError`."
-        if self._sdk.is_closed():
+        if self._http.is_closed:
             raise RuntimeError("This client is closed. Make a new one.")
-        remedies = self._remedies
+        known, learnt = known_quirks(self.url, body["model"]), self._learnt
+        sent = reduce(lambda so_far, quirk: quirk(so_far), [*known, *learnt], body)
         while True:
-            mended = reduce(lambda so_far, remedy: remedy(so_far), remedies, body)
-            with closing(_chunks(self._sdk, mended)) as chunks:
+            with closing(_chunks(self._http, self.url, sent)) as chunks:
                 try:
                     first = next(chunks, {})
                 except ProviderError as error:
-                    if (remedy := remedy_for(error)) and remedy(mended) != mended:
-                        remedies = [*remedies, remedy]
+                    quirk = remedy_for(error)
+                    untried = quirk and all(quirk.fix is not other.fix for other in learnt)
+                    if quirk and untried and (mended := quirk(sent)) != sent:
+                        sent, learnt = mended, [*learnt, quirk]
+                        self._learnt = [each for each in learnt if each.lasting]
                         continue
                     raise self._explained(error) from error.__cause__
-                self._remedies = [each for each in remedies if each is not no_attachments]
-                yield first
-                yield from chunks
+                for chunk in chain([first | {LIMIT: limit_of(sent)}], chunks):
+                    self._cuts.check(sent, chunk)
+                    yield chunk
                 return
 
     def _explained(self, error: ProviderError) -> ProviderError:
@@ -180,4 +194,4 @@ class ChatServer:
         return error
 
     def close(self) -> None:
-        self._sdk.close()
+        self._http.close()

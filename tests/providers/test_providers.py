@@ -2,12 +2,11 @@
 
 import base64
 import json
-import os
-import sys
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from canned_replies import fragment, stream, whole
 
 from agentscratch import (
     Agent,
@@ -26,7 +25,7 @@ from agentscratch.providers import OpenAIClient
 from agentscratch.providers.client import BROKEN
 from agentscratch.sim import call, lint
 from agentscratch.sim.serving.chat_replies import QUIRKS
-from agentscratch.sim.serving.transport import Response, Server
+from agentscratch.sim.serving.transport import Response
 
 HELLO = [{"role": "user", "content": "Hello"}]
 PNG = base64.b64encode(b"\x89PNG....").decode()
@@ -45,48 +44,10 @@ def chart() -> ToolResult:
     return ToolResult([{"type": "text", "text": "Sales"}, IMAGE])
 
 
-@pytest.fixture(autouse=True)
-def no_openai_variables(monkeypatch):
-    for name in [name for name in os.environ if name.startswith("OPENAI_")]:
-        monkeypatch.delenv(name)
-
-
 @pytest.fixture
 def other(sim):
     with OpenAIClient("any", base_url=sim.url + "/v1", api_key="test") as client:
         yield client
-
-
-@pytest.fixture
-def canned():
-    """Makes a client of a server that gives these responses in turn, and then repeats the last."""
-    with ExitStack() as stack:
-
-        def make(*responses, **options):
-            def respond(request):
-                seen.append(request)
-                return responses[min(len(seen), len(responses)) - 1]
-
-            seen = []
-            url = f"http://127.0.0.1:{stack.enter_context(closing(Server(0, respond))).port}/v1"
-            return stack.enter_context(OpenAIClient("any", base_url=url, **options)), seen
-
-        yield make
-
-
-def stream(*deltas, finish="stop", usage=None):
-    chunks = [{"choices": [{"delta": delta}]} for delta in deltas]
-    chunks += [{"choices": [{"delta": {}, "finish_reason": finish}]}, {"usage": usage}]
-    lines = [f"data: {json.dumps(chunk)}\n\n".encode() for chunk in chunks]
-    return Response(200, lines, {"content-type": "text/event-stream"})
-
-
-def whole(status, body):
-    return Response(status, [json.dumps(body).encode()], {"content-type": "application/json"})
-
-
-def fragment(arguments, name="multiply", **fields):
-    return {"tool_calls": [{"function": {"name": name, "arguments": arguments}, **fields}]}
 
 
 @pytest.mark.parametrize("quirks", [(), *([quirk] for quirk in QUIRKS), QUIRKS], ids=str)
@@ -361,11 +322,6 @@ def test_a_server_that_will_not_stream_is_understood(canned):
     assert client(HELLO).text == "Hi" and b"stream_options" not in seen[1].body
 
 
-def test_a_refusal(canned):
-    result = Agent(canned(stream({"refusal": "I can't."}))[0]).run("Go.")
-    assert (result.stop, result.text) == (Stop.REFUSAL, "I can't.")
-
-
 def test_the_messages_client_copes_with_a_local_servers_quirks(sim):
     sim.quirks, sim.window = {"no_cache_writes", "context_size_error"}, 3000
     with Client(base_url=sim.url, api_key="k") as client:
@@ -409,9 +365,3 @@ def test_an_abandoned_stream_is_counted_and_the_conversation_goes_on(sim, other)
         next(event for event in events if event.kind == "text_delta")
     assert agent.last_result.usage.input_tokens > 0
     assert agent.run("Hello").stop == Stop.DONE and sim.rejected == []
-
-
-def test_a_missing_package_gets_an_install_hint(monkeypatch):
-    monkeypatch.setitem(sys.modules, "openai", None)
-    with pytest.raises(ImportError, match=r"pip install.*\[coder\]"):
-        OpenAIClient("any", api_key="k")
