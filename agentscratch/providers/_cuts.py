@@ -14,10 +14,12 @@ from agentscratch._wire.errors import ContextFull
 from agentscratch.providers._parts import text_in
 
 _Json = dict[str, Any]
-# A token does not span two words, nor a word and the stop after it. Chinese and Japanese have no
-# spaces, so four signs count as a word. `\w` would split Hindi and Thai words at their vowels.
-_CJK, _SIGNS = r"\u3000-\u9fff\uff00-\uffef", r"!-&(-/:-@\[-`{-~"
-_WORD = re.compile(rf"[{_CJK}]{{1,4}}|[^\s{_SIGNS}{_CJK}]+|[.,;:!?](?=\s)")
+# A token does not span two words, nor a word and the stop after it. Chinese has no spaces, so four
+# signs count as a word. Kana do not count, since a whole phrase of them can be one token. `\w`
+# would split Hindi and Thai words at their vowels.
+_HAN, _KANA = r"\u3000-\u303f\u3100-\u9fff\uff00-\uffef", r"\u3040-\u30ff"
+_SIGNS = r"!-&(-/:-@\[-`{-~"  # in ASCII, but for the apostrophe
+_WORD = re.compile(rf"[{_HAN}]{{1,4}}|[^\s{_SIGNS}{_HAN}{_KANA}]+|[.,;:!?](?=\s)")
 
 
 def _floor(messages: list[_Json]) -> int:

@@ -352,8 +352,9 @@ def test_a_prompt_that_ollama_cut_is_context_full(canned, text):
         ("word " * 900, ollama(256, fingerprint="another")),
         ("word " * 900, ollama(0)),
         ("भाषाएँ " * 250, ollama(256)),
+        ("ありがとうございます。" * 125, ollama(256)),
     ],
-    ids=["one-token-words", "long-tokens", "another-server", "no-count", "vowel-signs"],
+    ids=["one-token-words", "long-tokens", "another-server", "no-count", "vowel-signs", "kana"],
 )
 def test_a_low_count_is_not_always_a_cut(canned, text, reply):
     assert Agent(canned(reply)[0]).run(text).stop == Stop.DONE
