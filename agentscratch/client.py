@@ -88,10 +88,13 @@ def marked(content: str | list[Block]) -> list[Block]:
 
 def with_cache_marks(request: dict[str, Any]) -> dict[str, Any]:
     "A copy of `request` marked after its fixed part and at its last two user messages."
-    messages = list(request["messages"])
-    ours = [i for i, m in enumerate(messages) if m.get("role") == "user" and m.get("content")]
-    for index in ours[-2:]:
-        messages[index] = {**messages[index], "content": marked(messages[index]["content"])}
+    messages, marks = list(request["messages"]), 0
+    for index in reversed(range(len(messages))):
+        if messages[index].get("role") == "user" and messages[index].get("content"):
+            messages[index] = {**messages[index], "content": marked(messages[index]["content"])}
+            marks += 1
+        if marks == 2:
+            break
     fixed = [name for name in ("tools", "system") if name in request][-1:]
     return request | {"messages": messages} | {name: marked(request[name]) for name in fixed}
 
@@ -133,6 +136,8 @@ Pieces = Generator[TextDelta | ThinkingDelta | Usage | Retry | Reply, None, None
 
 class Client:
     "Calls one model through the Messages API, with caching, retries and prices."
+
+    _options: Mapping[str, Any] = {}  # for a subclass with an `__init__` of its own
 
     def __init__(
         self,

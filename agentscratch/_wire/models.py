@@ -27,10 +27,10 @@ class ModelFacts:
     marks_cache: bool  # whether it adds cache marks to a request that has none
 
 
-def _settings_of(client: Any) -> dict[str, Any]:
+def _settings_of(model: Any) -> dict[str, Any]:
     "Its settings and options, but for `mcp_servers`, whose tokens must not be saved or shown."
-    options = {k: v for k, v in getattr(client, "_options", {}).items() if k != "mcp_servers"}
-    return with_options(client._settings, options)
+    options = {k: v for k, v in getattr(model, "_options", {}).items() if k != "mcp_servers"}
+    return with_options(model._settings, options)
 
 
 def describe_model(model: Any) -> ModelFacts:

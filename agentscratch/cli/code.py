@@ -5,6 +5,7 @@ Nothing heavy is imported until the command runs, so that `--help` is quick.
 With `--json`, even a mistake in the options gets its object.
 """
 
+import logging
 import os
 import sys
 from contextlib import ExitStack, nullcontext
@@ -133,6 +134,7 @@ def _main(as_json: bool, demo: bool, **request: Any) -> int:
     from agentscratch._runtime.text import printable_prose
     from agentscratch.coder.terminal import Outcome, deliver
 
+    logging.getLogger("agentscratch.retries").addHandler(logging.NullHandler())  # the screen says
     outcome, delivered = Outcome(as_json), True
     try:
         _attempt(outcome, demo, request)

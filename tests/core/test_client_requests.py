@@ -275,7 +275,8 @@ def test_a_wait_is_read_from_the_message(message, seconds):
 
 
 def test_a_plain_run_waits_as_the_body_asks_and_says_so(mock, waits, capsys, monkeypatch):
-    monkeypatch.setattr(logging.root, "handlers", [])  # as in a program that sets up no logging
+    for name in ("", "agentscratch.retries"):  # as in a program that sets up no logging
+        monkeypatch.setattr(logging.getLogger(name), "handlers", [])
     mock.responses = [refused(429, [{"error": {"message": "Please retry in 34s."}}])]
     assert Agent(Client()).run("Hello").text == "Hi" and waits == [34]
     assert capsys.readouterr() == (
