@@ -1,4 +1,4 @@
-"""Print the four speed ratios alone, in under a minute. Exits with 1 if one misses its target."""
+"""Print the four speed ratios alone, in about a minute. Exits with 1 if one misses its target."""
 
 import sys
 
