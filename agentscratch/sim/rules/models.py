@@ -24,12 +24,16 @@ class Profile:
     prefill: bool = True
     forced_tools: bool = True
     max_tokens: int | None = None
-    sampling: bool = True  # values of `temperature`, `top_p` and `top_k` other than the defaults
+    temperature: bool = True  # other than the default, and `top_p` and `top_k` likewise
     thinking: tuple[str, ...] = ("enabled", "adaptive", "between_tools", "disabled")
     thinks_unasked: bool = False
     efforts: tuple[str, ...] = EFFORTS
     system_messages: bool = True
     binds_thinking: bool = False
+
+    @property
+    def manual_thinking(self) -> bool:
+        return "enabled" in self.thinking
 
 
 _CLASSIC = Profile(
@@ -49,7 +53,7 @@ _SINCE_4_6 = replace(
 )
 _SINCE_4_7 = replace(
     _SINCE_4_6,
-    sampling=False,
+    temperature=False,
     thinking=("adaptive", "disabled"),
     efforts=EFFORTS,
     system_messages=True,

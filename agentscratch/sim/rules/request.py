@@ -123,7 +123,7 @@ def _check_settings(request: Json, profile: Profile) -> Iterator[Problem]:
         text = f"{asked} > {limit}, which is the maximum allowed number of output tokens"
         yield error("parameter", "max_tokens", f"{text} for {request['model']}")
     for name, defaults in _SAMPLING.items():
-        if not profile.sampling and request.get(name) not in defaults:
+        if not profile.temperature and request.get(name) not in defaults:
             yield error("parameter", name, f"`{name}` is deprecated for this model.", reported="")
     can_force = profile.forced_tools and setting(request, "thinking") != "enabled"
     if setting(request, "tool_choice") in ("any", "tool") and not can_force:
