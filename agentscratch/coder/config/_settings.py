@@ -36,7 +36,7 @@ _IN_WORDS = {
     r"^[^\x00]*$": "A value cannot hold the character NUL",
     r"^[^/\s]+$": "Each item must be a host, with no spaces and no /",
     r"^\S(.*\S)?$": "It must be a name on one line, with no spaces around it",
-    r"^\w+$": "It must be one word, such as low or high",
+    r"^[a-z]+$": "It must be one word in lower case, such as low or high",
     r"^[^\s,]+$": "Each item must be one name or pattern, with no spaces or commas",
 }
 
@@ -94,7 +94,7 @@ class Config:
     max_tokens: Count | None = None
     temperature: Annotated[float, Field(ge=0, le=2)] | None = None
     thinking: bool = False
-    effort: Annotated[str, Field(pattern=r"^\w+$")] | None = None
+    effort: Annotated[str, Field(pattern=r"^[a-z]+$")] | None = None
     options: Mapping[str, JsonValue] = field(default_factory=dict, repr=False)
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     debug: bool = False

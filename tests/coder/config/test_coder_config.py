@@ -199,7 +199,7 @@ def test_request_settings_are_read_and_their_secrets_hidden(at, monkeypatch):
     ("text", "words"),
     [
         ("effort = 3", "effort: Input should be a valid string"),
-        ('effort = "very high"', "effort: It must be one word"),
+        ('effort = "High"', "effort: It must be one word"),
         ('headers = "X: sesame"', "headers: Input should be"),
         ('headers."X Y" = "sesame"', "cannot be the name of a header"),
         ('headers.X = "sesame\\nY: 1"', "The header X must be ASCII"),
