@@ -172,7 +172,8 @@ def test_an_outage_is_a_last_line_without_the_providers_words(browser, shop, sim
     assert shop.history("c1") == [] and say(browser, "Hello")[1][-1]["stop"] == "done"
 
 
-def test_a_disconnect_cancels_the_run(browser, shop, sim):
+def test_a_disconnect_cancels_the_run(browser, shop, sim, monkeypatch):
+    monkeypatch.setattr("agentscratch.examples.support_bot.PATIENCE", 0.2)
     asked, may_answer = threading.Event(), threading.Event()
 
     def slow(view):
