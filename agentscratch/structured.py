@@ -23,8 +23,8 @@ from agentscratch._runtime import aio
 from agentscratch._runtime.checks import check_numbers
 from agentscratch._schema.native import native_schema
 from agentscratch._wire.blocks import prompt_message, with_note
+from agentscratch._wire.models import held_to
 from agentscratch.agent import Agent, Plugin, Prompt, Run, current_run
-from agentscratch.events import Event
 from agentscratch.stops import Limits, Result, Stop
 from agentscratch.tools import clip
 
@@ -131,54 +131,28 @@ def adapter_for(shape: Any) -> TypeAdapter[Any]:
 
 
 class SchemaMode(Plugin):
-    """Holds an agent's own model calls to a schema, and no others.
-
-    Sub-agents and summaries borrow `agent.client`, and must be free to write prose. So the client
-    is swapped for just the length of each call: by the last plugin, and back again by this one, the
-    first. `reconfigure` would drop the thinking, which a change of format leaves valid.
-    """
+    "Holds an agent's own model calls to a schema. Its sub-agents and summaries may write prose."
 
     def __init__(self, agent: Agent, schema: dict[str, Any]) -> None:
-        if not hasattr(agent.client, "_with_output_format"):
+        if held_to(agent.client, schema) is None:
             raise TypeError("native=True needs a Client or an OpenAIClient as the agent's model.")
         self.agent, self.schema = agent, schema
-        self.free = self.held = agent.client
 
-    def hold(self) -> None:
-        if hasattr(client := self.agent.client, "_with_output_format"):  # a fallback may not
-            self.free, self.held = client, client._with_output_format(self.schema)
-            self.agent._client = self.held
+    def held(self, model: Any) -> Any:
+        return held_to(model, self.schema) or model  # a fallback may have no schema mode
 
-    def release(self) -> None:
-        if self.agent.client is self.held:
-            self.agent._client = self.free
-
-    def on_model_error(self, run: Run, error: Exception) -> bool:
-        self.release()
-        return False
-
-    def on_event(self, run: Run | None, event: Event) -> None:
-        if event.kind in ("model_replied", "run_finished"):
-            self.release()
+    def before_run(self, run: Run) -> None:
+        if run.agent is self.agent:  # a sub-agent may have been given its parent's plugins
+            run.adapt_model = self.held
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
         plugins = self.agent.plugins
-        self.agent.plugins = [self, *plugins, BeforeCall(self)]
+        self.agent.plugins = [self, *plugins]
         try:
             yield
         finally:
             self.agent.plugins = plugins
-            self.release()
-
-
-class BeforeCall(Plugin):
-    def __init__(self, mode: SchemaMode) -> None:
-        self.mode = mode
-
-    def before_model(self, run: Run) -> None:
-        if run.agent is self.mode.agent:  # a sub-agent may have been given its parent's plugins
-            self.mode.hold()
 
 
 class Extraction:

@@ -56,6 +56,11 @@ def with_settings(client: _M, **settings: Any) -> _M:
     return twin  # type: ignore[no-any-return]
 
 
+def held_to(model: Any, schema: dict[str, Any]) -> Any:
+    "`model` in its provider's schema mode, or `None` if it is not one of our clients."
+    return model._with_output_format(schema) if hasattr(model, "_with_output_format") else None
+
+
 # A reply's cost is known only afterwards, so a run can pass its cost limit by one reply. A client's
 # default leaves room for long thinking, and that room is given only as far as it can be paid for.
 def capped(model: Any, affordable: float) -> Any:

@@ -14,6 +14,7 @@ from typing import Any
 
 from agentscratch._runtime.checks import check_headers
 from agentscratch._wire.models import describe_model
+from agentscratch._wire.transport import key_in
 from agentscratch.client import Client, Model, Usage
 from agentscratch.coder.approvals.bash import parse
 from agentscratch.coder.config import (
@@ -44,6 +45,8 @@ Tools = list[Tool[..., Any]]
 def key_for(config: Config) -> str | None:
     "The API key, or `None` to leave it to the client."
     name = config.api_key_env or ("ANTHROPIC_API_KEY" if config.provider == "anthropic" else None)
+    if name and not config.api_key_env and (key := key_in(os.environ)):  # it may be a token
+        return key
     if name and not os.environ.get(name, "").strip():
         demo = "To see the agent at work without one, run: agentscratch code --demo"
         if config.api_key_env:  # not quoted, in case someone has put the key itself there

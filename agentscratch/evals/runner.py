@@ -15,7 +15,7 @@ from urllib.parse import quote
 
 from agentscratch import Stop, Usage
 from agentscratch._runtime.checks import check_limits, check_numbers
-from agentscratch._wire.models import describe_model
+from agentscratch._wire.models import capped, describe_model
 from agentscratch._wire.text import plain
 from agentscratch.client import Message
 from agentscratch.evals.grading import first_failure
@@ -34,7 +34,8 @@ def describe_setup(setup: Setup, task: Task, trial_cost: float | None) -> tuple[
     so it can go over by the length of one reply, and the amount allows for that.
     """
     with scratch(task) as folder, agent_for(setup, folder, trial_cost) as agent:
-        model, limit = describe_model(agent.client), agent.limits.max_cost
+        # With its budget spent, a client's default `max_tokens` falls to what can overshoot it.
+        model, limit = describe_model(capped(agent.client, 0)), agent.limits.max_cost
         request, price = model.settings, model.cost
         text = json.dumps([agent.system, agent.tools.schemas], ensure_ascii=False)
         text = text.replace(str(folder), "").replace(str(date.today()), "")

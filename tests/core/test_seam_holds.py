@@ -15,7 +15,7 @@ from agentscratch import Agent, Run
 PUBLIC = """
     run stream arun astream history rewrite reconfigure notify client system tools limits plugins
     active last_result agent context parent steps usage cost call_id end stop cancel cancelled
-    charge inside prompt_lock
+    charge finish inside prompt_lock
 """
 FOR_THE_PACKAGE = """
     context_tokens open_results emit mask_errors carry_on family parent_call_id price adapt_model

@@ -20,9 +20,9 @@ ROOT = Path(__file__).parents[2]
 API = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
 NAMES = {
     "agentscratch": "Agent Client ContextFull Limits Model Plugin Prices ProviderError Reply Result"
-    " Run Stop Tool ToolCall ToolError ToolResult Usage current_run repair tool",
+    " Run Stop Tool ToolCall ToolError ToolResult Usage attachment current_run repair tool",
     "agentscratch.events": "Event ModelReplied Notice Reconfigured Retry Rewritten RunFinished"
-    " RunStarted TextDelta ToolFinished ToolStarted",
+    " RunStarted TextDelta ThinkingDelta ToolFinished ToolStarted",
     "agentscratch.sim": "Problem Simulator View call lint say",
     "agentscratch.course": "Course Project SettingsError Workshop copy_source expect_error "
     "load_my_agent show_progress start your_turn",
@@ -37,8 +37,9 @@ SIGNATURES = [
     "Agent.astream(prompt=None, *, context=None)",
     "Agent.rewrite(history)",
     "Agent.reconfigure(*, client=None, system=..., tools=None)",
-    "Client(model=DEFAULT_MODEL, *, base_url=None, api_key=None, cache=True, max_tokens=16000,"
-    " thinking=None, max_retries=4, prices=None, window=None, timeout=600)",
+    "Client(model=DEFAULT_MODEL, *, base_url=None, api_key=None, cache=True, max_tokens=None,"
+    " thinking=None, max_retries=4, prices=None, window=None, timeout=600,"
+    " effort=None, options=None, headers=None, sdk=None)",
     "Client.cost(usage)",
     "Limits(*, max_steps=20, max_input_tokens=None, max_cost=None, max_seconds=None,"
     " max_repeats=2, tool_seconds=None, result_chars=100000)",
@@ -50,15 +51,18 @@ SIGNATURES = [
     "Plugin.after_run(run, result)",
     "Prices(input, output, cache_write=None, cache_read=None)",
     "ProviderError(message, *, status=None, retry_after=None)",
-    'Reply(content, stop_reason="end_turn", usage=Usage())',
+    'Reply(content, stop_reason="end_turn", usage=Usage(), model=None, id=None,"
+    " stop_details=None, cost=None)',
     "Run.charge(usage)",
     "Run.end(stop, detail)",
+    "Run.finish(text)",
     "Run.inside(function)",
     "ToolCall(id, name, input)",
     "ToolResult(content, is_error=False)",
     "ToolResult.block(call_id)",
     "Usage(input_tokens=0, output_tokens=0, cache_creation_input_tokens=0,"
     " cache_read_input_tokens=0)",
+    "attachment(source, *, citations=False)",
     "repair(history)",
 ]
 
@@ -85,7 +89,7 @@ def test_signatures(pinned):
 
 def test_the_simulators_and_courses_signatures():
     simulator = sim.Simulator
-    assert shape(simulator) == shape(lambda *, port=0, window=None, thinking=False, record=True: 0)
+    assert shape(simulator) == shape(lambda *, port=0, window=None, thinking=False, record=True, strict=False: 0)
     assert shape(simulator.fail) == shape(lambda kind, *, times=1, after=0, seconds=None: 0)
     assert shape(simulator.script) == shape(lambda prompt, *replies: 0)
     assert shape(simulator.answer) == shape(lambda prompt, *replies: 0)
