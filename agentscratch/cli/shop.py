@@ -11,8 +11,8 @@ import typer
 
 _BANNER = """\
 This is {package} in a temporary copy of the lamp shop, which has three failing tests.
-A script plays the model. It is not a language model, and it knows only the lessons' prompts.
-Try: Make the tests pass.
+A script plays the model. It is not a language model, and it knows only these prompts:
+{prompts}
 """
 
 
@@ -22,7 +22,7 @@ def _shop(context: typer.Context) -> None:
     Run it in your course folder. Any arguments go to the agent.
     """
     from agentscratch.course.project import write_files
-    from agentscratch.course.scripts import play
+    from agentscratch.course.scripts import PROMPTS, play
     from agentscratch.course.shop import FILES
     from agentscratch.course.workbench import course_folder
     from agentscratch.sim import Simulator
@@ -32,13 +32,14 @@ def _shop(context: typer.Context) -> None:
     if not folder:
         print("There is no my_agent here, so the reference runs. Yours is in your course folder.")
     with Simulator(record=False) as sim, tempfile.TemporaryDirectory() as scratch:
-        sim.policy(play)
+        prompts = "\n".join(f"  {prompt}" for prompt in PROMPTS)
+        sim.policy(lambda view: play(view) or f"[script] I know only these prompts:\n{prompts}")
         write_files(shop := Path(scratch, "shop"), FILES)
         env = {name: value for name, value in os.environ.items() if "ANTHROPIC_" not in name}
         env |= {"ANTHROPIC_BASE_URL": sim.url, "ANTHROPIC_API_KEY": "none", "no_proxy": "127.0.0.1"}
         env |= {"MY_AGENT_HOME": str(Path(scratch, "home"))}
         env |= {"PYTHONPATH": str(folder)} if folder else {}
-        print(_BANNER.format(package=package), flush=True)
+        print(_BANNER.format(package=package, prompts=prompts), flush=True)
         agent = subprocess.Popen([sys.executable, "-m", package, *context.args], cwd=shop, env=env)
         while agent.poll() is None:
             with suppress(KeyboardInterrupt):  # Ctrl-C is for the agent, which hears it too

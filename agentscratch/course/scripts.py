@@ -16,6 +16,7 @@ from agentscratch.sim.turns import Json, text_of
 
 Script = Generator[Json, Result, str]
 TESTS = "python3 run_tests.py"
+_FIXED = "is already fixed."
 _NO_TOOL = "[script] For that I would need a tool named {}."
 
 
@@ -31,6 +32,8 @@ def _edit(module: str) -> Generator[Json, Result, str | None]:
     "Make one module's fix. Returns what went wrong, if anything did."
     path, (old, new) = f"shop/{module}.py", FIXES[module]
     read = yield call("read_file", path=path)
+    if new in read.text:
+        return f"{path} {_FIXED}"
     if old not in read.text:
         return f"I did not see the fault in {path}. The tool said: {_last_line(read)}"
     edited = yield call("edit", path=path, old_string=old, new_string=new)
@@ -85,7 +88,7 @@ def _lose_track(view: View, first: int = 0, last: int = 2) -> Script:
     if planning and not first:
         yield _checklist(0)
     for done, name in list(enumerate(FIXES, 1))[first:last]:
-        if trouble := (yield from _edit(name)):
+        if (trouble := (yield from _edit(name))) and not trouble.endswith(_FIXED):
             return trouble
         if planning:
             yield _checklist(done)
@@ -116,6 +119,15 @@ def _changelog(view: View) -> Script:
     return edited.text
 
 
+# Those that make sense in the shop as it comes, for a learner at the terminal.
+PROMPTS = (
+    "Make the tests pass.",
+    "Fix the failing cart test.",
+    "The discount is wrong. Find out why, and fix it.",
+    "Are the tests passing?",
+    "Fix the cart, the postage and the stock.",
+    "Where is the limit for free postage set?",
+)
 _SCRIPTS: dict[str, Callable[..., Script]] = {
     "make the tests pass": _mend,
     f"fix the failing ({'|'.join(FIXES)}) test": _mend,

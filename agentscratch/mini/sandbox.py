@@ -17,6 +17,8 @@ def walls(root: Path) -> list[str]:
         words += ["--ro-bind", str(root / ".git"), str(root / ".git")]
     if (root / ".env").is_file():
         words += ["--ro-bind", "/dev/null", str(root / ".env")]
+    if (keys := Path.home() / ".ssh").is_dir():
+        words += ["--tmpfs", str(keys)]
     return words
 
 

@@ -46,10 +46,11 @@ def picture(block: Json, largest: int | None) -> str | None:
 
 @dataclass(frozen=True)
 class Renderer:
-    """Turns blocks into HTML, with the two choices that differ between views."""
+    """Turns blocks into HTML, with the choices that differ between views."""
 
     chars: int | None = 2000  # how much of a long text to keep
     ids: bool = False  # which matter only when calls and results are drawn apart
+    folds: bool = True  # whether a long text starts folded away
 
     def whole(self, text: str, kind: str = "code") -> str:
         if not self.chars or len(text) <= self.chars:
@@ -62,6 +63,8 @@ class Renderer:
         most = 300 if kind == "code" else 1200
         if len(text) <= most and text.count("\n") < most // 50:
             return div(kind, escape(text)) if text.strip() else dim("(empty)")
+        if not self.folds:
+            return self.whole(text, kind)
         start = div(kind, escape(" ".join(text[:400].split())[:52]), "… ", tag="span")
         return fold(start + dim(counted(len(text), "character")), self.whole(text, kind))
 

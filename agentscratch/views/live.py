@@ -82,6 +82,7 @@ _CSS = """<style>
 .agentscratch > * {flex-shrink: 0}
 .agentscratch .widget-html-content {min-width: 0; line-height: 1.5}
 .agentscratch .jupyter-button, .agentscratch input, .agentscratch select {border-radius: 6px}
+.agentscratch textarea {field-sizing: content; border-radius: 6px}
 .agentscratch .jupyter-button {flex-shrink: 0; box-shadow: none}
 .agentscratch .widget-toggle-button.mod-active {background: rgba(66,133,244,.25)}
 </style>"""
@@ -123,6 +124,13 @@ def text_box(placeholder: str, on_enter: Callable[[], object] = lambda: None) ->
     made = widgets().Text(placeholder=placeholder, layout={"flex": "1", "width": "auto"})
     made.on_msg(lambda _, content, buffers: content.get("event") == "submit" and on_enter())
     return made
+
+
+def lines_box(placeholder: str) -> Any:
+    "A box that starts as one line, and in which Enter starts another."
+    return widgets().Textarea(
+        placeholder=placeholder, rows=1, layout={"flex": "1", "width": "auto"}
+    )
 
 
 def scrolling(*children: Any) -> Any:

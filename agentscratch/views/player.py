@@ -17,6 +17,7 @@ from agentscratch.views.live import (
     button,
     frame,
     hold,
+    lines_box,
     reveal,
     scrolling,
     text_box,
@@ -65,6 +66,9 @@ class Game:
     def model(
         self, messages: Sequence[Json], system: str | None = None, tools: Sequence[Json] = ()
     ) -> Reply:
+        earlier = self.request["messages"]
+        if list(messages[: len(earlier)]) != earlier:  # another conversation, such as a sub-agent's
+            self._printed.clear()
         self.request = deepcopy(
             {"system": system, "tools": list(tools), "messages": list(messages)}
         )
@@ -90,13 +94,13 @@ class Game:
         self.replies.put(reply)
 
     def draw(self) -> str:
-        messages, renderer = self.request["messages"], Renderer(ids=True)
+        messages, renderer = self.request["messages"], Renderer(8000, ids=True, folds=False)
         marks = marks_of(messages) if self.waiting else {}
         printed: dict[int, list[str]] = defaultdict(list)
         for index, text in list(self._printed):
             printed[min(index, len(messages) - 1)].append(text)
         after = {index: draw_printed("".join(texts)) for index, texts in printed.items()}
-        drawn = draw_settings(self.request, renderer)
+        drawn = draw_settings(self.request, Renderer(8000))
         drawn += draw_messages(messages, renderer, marks=marks, after=after)
         return drawn + (row("", self.outcome) if self.outcome else "")
 
@@ -136,7 +140,7 @@ class CallForm:
         properties = schema.get("input_schema", {}).get("properties", {})
         self.schemas = {k: v if isinstance(v, dict) else {} for k, v in properties.items()}
         self.fields = {
-            name: text_box(str(each.get("description") or each.get("type") or "value"))
+            name: lines_box(str(each.get("description") or each.get("type") or "value"))
             for name, each in self.schemas.items()
         }
         label = {"width": "162px", "margin": "6px 2px 2px 10px"}

@@ -13,7 +13,7 @@ from notebook_helpers import output_of, run_cells
 
 from agentscratch.course.parts import PARTS, starting_files
 from agentscratch.course.project import write_files
-from agentscratch.course.scripts import play
+from agentscratch.course.scripts import PROMPTS, play
 from agentscratch.course.shop import FILES, FIXES
 from agentscratch.sim import Simulator, call
 
@@ -228,3 +228,12 @@ def test_the_shop_command_runs_the_learners_own_agent(tmp_path):
     done = subprocess.run(argv, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "not a language model" in done.stdout and "I mended shop/stock.py" in done.stdout
     assert done.stdout.endswith("0 failed, 6 passed\n")
+
+
+def test_the_shop_command_answers_each_prompt_that_it_offers_and_no_other(tmp_path):
+    argv = [sys.executable, "-m", "agentscratch", "shop", "--yes"]
+    typed = "".join(f"{prompt}\n" for prompt in [*PROMPTS, "Refund order A1042"])
+    done = subprocess.run(argv, cwd=tmp_path, input=typed, capture_output=True, text=True)
+    *known, unknown, _ = done.stdout.split("you> ")[1:]
+    assert ["[script]" in said and "I know only" not in said for said in known] == [True] * 6
+    assert all(prompt in unknown for prompt in PROMPTS)

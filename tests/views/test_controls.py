@@ -57,7 +57,11 @@ class Screen:
         self.button(label).click()
 
     def field(self, placeholder, index=0):
-        return [w for w in self.visible(ipywidgets.Text) if placeholder in w.placeholder][index]
+        return [
+            w
+            for w in self.visible(ipywidgets.Text | ipywidgets.Textarea)
+            if placeholder in w.placeholder
+        ][index]
 
 
 def add(a: int, b: int) -> int:
@@ -254,3 +258,23 @@ def test_a_queued_call_can_be_removed_and_the_loops_prints_are_shown():
     screen.press("Ask for this call")
     screen.shows("Request 2")
     assert "Got 7" in screen.html and screen.html.count("<b>loud</b>") == 1
+
+
+def test_you_can_send_several_lines_and_a_new_conversation_starts_clean():
+    def echo(text: str) -> str:
+        print("Echoing")
+        return text
+
+    def twice(you):
+        return [Agent(you, tools=[echo]).run(prompt) for prompt in ("First", "Second")]
+
+    screen = Screen(YouAreTheModel(twice))
+    assert isinstance(field := screen.field("string"), ipywidgets.Textarea)
+    field.value = "line\n" * 9
+    screen.press("Ask for this call")
+    screen.shows("Request 2")
+    assert "Echoing" in screen.html and "45 characters" not in screen.html  # nothing is folded
+    screen.field("Your answer").value = "Done."
+    screen.press("Answer")
+    screen.shows("Second")
+    assert "Echoing" not in screen.html

@@ -27,6 +27,8 @@ def _unforeseen(error: BaseException) -> str:
     "The error, the learner's lines that led to it, and the line of the check that called them."
     ours = [f for f in traceback.extract_tb(error.__traceback__) if f.name.startswith("check_")]
     lines = [f"\n  The check was trying: {frame.line}" for frame in ours[:1]]
+    if isinstance(error, NameError):
+        lines.append("\n  A part is a file of its own, and cannot see the notebook's other cells.")
     return explained(error) + "".join(lines)
 
 
@@ -41,7 +43,7 @@ def judge(part: str, load: Callable[[], ModuleType]) -> Verdict:
     (checks,) = [getattr(group, name) for group in groups if hasattr(group, name)]
     module = None
     with tempfile.TemporaryDirectory() as scratch, Bench() as check:
-        (folder := Path(scratch, "shop")).mkdir()
+        (folder := Path(scratch, ".hidden", "shop")).mkdir(parents=True)
         variables = {"ANTHROPIC_BASE_URL": check.sim.url, "ANTHROPIC_API_KEY": "for-the-checks"}
         variables["MY_AGENT_HOME"] = str(Path(scratch, "home"))
         try:

@@ -133,8 +133,10 @@ def check_loop(part: Any, check: Bench) -> None:
     check(
         history[1]["content"], asking.content, "Add each reply whole, with its thinking and text."
     )
-    errors = [result.get("is_error", False) for result in history[2]["content"]]
-    check(errors, [False, True], "Answer every call with run_tool's result, in order.")
+    told = [result["content"] for result in history[2]["content"]]
+    rule = "Swap each real result into the very list that the history holds: results[index] = ..."
+    check.that(part.INTERRUPTED not in told, told, rule)
+    check(told[0], "3.0", "Answer every call with run_tool's result, in order.")
 
     endless = [reply(call("divide", a=n)) for n in range(9)]
     stop, history, model = run(*endless, max_steps=3)
@@ -161,6 +163,8 @@ def check_loop(part: Any, check: Bench) -> None:
     kept = [result["content"] for message in history[2:] for result in message["content"]]
     wanted = ["4.0", part.INTERRUPTED, part.INTERRUPTED]
     check(kept, wanted, "After Ctrl-C, keep the results so far, and INTERRUPTED for the others.")
+    stand_in = history[2]["content"][-1]
+    check.that(stand_in.get("is_error"), stand_in, "A stand-in is an error result: is_error=True.")
 
 
 def check_agent(part: Any, check: Bench) -> None:
@@ -194,7 +198,10 @@ def check_agent(part: Any, check: Bench) -> None:
     agent = part.Agent(Script(), [], budget=1000, history=[user("x" * 900)], spent=500)
     check(agent.should_stop(), "", "should_stop: '' while the next call fits in the budget.")
     agent.spent = 800
-    check(agent.should_stop(), "budget", "should_stop: look ahead, with a guess at the next call.")
+    rule = (
+        "should_stop: look ahead. 800 spent, plus a guess of 300 for the next call, is over 1000."
+    )
+    check(agent.should_stop(), "budget", rule)
     agent.spent, agent.system = 500, "x" * 900
     check(agent.should_stop(), "budget", "should_stop: the system prompt is sent too, so count it.")
     same = [reply(call("divide", a=1)) for _ in range(4)]
@@ -204,6 +211,7 @@ def check_agent(part: Any, check: Bench) -> None:
 
 def check_chat(part: Any, check: Bench) -> None:
     heard: list[str] = []
+    asked: list[str] = []
 
     def run(prompt: str) -> object:
         heard.append(prompt)
@@ -213,14 +221,24 @@ def check_chat(part: Any, check: Bench) -> None:
             raise KeyboardInterrupt
         return 42 if prompt == "number" else f"<{prompt}\x1b[2J>"
 
+    def read(*words: str) -> str:
+        check(len(words), 1, 'Give `read` one argument, the words to show, such as "you> ".')
+        asked.append(words[0])
+        return check.keyboard(words[0])
+
     def chat(rule: str, *lines: str | BaseException) -> str:
         heard.clear()
+        asked.clear()
         with (
             check.screen() as printed,
             check.survives(rule),
             check.survives(rule, KeyboardInterrupt),
         ):
-            part.chat(run, read=check.types(*lines))
+            check.types(*lines)
+            part.chat(run, read=read)
+        check.that(
+            len(asked) == len(check.questions), "input(...)", "Call `read`, and not `input`."
+        )
         return printed.getvalue()
 
     screen = chat("Return when the user types /quit.", "one", "two", "/quit", "three")

@@ -1,6 +1,7 @@
 """The checks of what steers or restrains the model: approvals, sandbox, prompt and hooks."""
 
 import inspect
+import os
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -90,6 +91,7 @@ def access(words: list[str], path: Path) -> str:
 
 def check_sandbox(part: Any, check: Bench) -> None:
     root = Path.cwd()
+    os.environ["HOME"] = str(root)  # as when the agent is started in your home folder
     words = part.walls(root)
     check.that(all(type(word) is str for word in words), words, "Every word is a string.")
     check(words[:1], ["bwrap"], "The first word is the program.")
@@ -100,9 +102,9 @@ def check_sandbox(part: Any, check: Bench) -> None:
         ("--proc", "hides our processes"),
     ]:
         check.that(option in words, words, f"{option} {why}.")
-    absent = [word for word in words if word.endswith((".git", ".env"))]
-    check(absent, [], "Mount .git and .env only if they exist.")
-    write({".git/config": "", ".env": ""})
+    absent = [word for word in words if word.endswith((".git", ".env", ".ssh"))]
+    check(absent, [], "Mount .git, .env and .ssh only if they exist.")
+    write({".git/config": "", ".env": "", ".ssh/id": ""})
     words = part.walls(root)
     for path, wanted, rule in [
         (
@@ -115,6 +117,7 @@ def check_sandbox(part: Any, check: Bench) -> None:
         (root / "cart.py", "writable", "Bind the project. Later mounts cover earlier ones."),
         (root / ".git/config", "read-only", "Mount .git read-only, after the project."),
         (root / ".env", "hidden", "Cover .env with /dev/null, after the project."),
+        (root / ".ssh/id", "hidden", "Cover ~/.ssh with --tmpfs, last: it may be in the project."),
     ]:
         check(access(words, path), wanted, rule)
 
@@ -132,8 +135,9 @@ def check_prompt(part: Any, check: Bench) -> None:
         "Use tabs.",
         "read_guide: return the text, read as 'utf-8-sig'.",
     )
-    size = len(part.read_guide("big.md"))
-    check.that(19_000 < size < 21_000, size, "read_guide: clip it to 20,000 characters.")
+    big = part.read_guide("big.md")
+    check.that(19_000 < len(big) < 21_000, len(big), "read_guide: clip it to 20,000 characters.")
+    check.that("70" in big, big, "read_guide: use `clip`, since a cap must announce itself.")
     for name, what in [
         ("out.md", "a link out of the project"),
         ("in.md", "a link to a file that is not .md"),
@@ -179,7 +183,7 @@ def check_hooks(part: Any, check: Bench) -> None:
                 "guarded: return the result.",
             )
     ran.clear()
-    for command in ("exit 1", "no_such_program"):
+    for command in ("exit 1", "no_such_program", "yes # for ever, so the code is None"):
         with check.raises(
             PermissionError, f"guarded: fail closed. `{command}` must block the call."
         ):

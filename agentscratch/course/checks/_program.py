@@ -89,9 +89,11 @@ def check_cli(part: Any, check: Bench) -> None:
     check.that(part.UNGUARDED in screen, screen, "Print UNGUARDED, so that nobody is misled.")
     check.sim.fail("max_tokens")
     check(main("Count to 100.")[0], 1, "Return 1 when the run stopped early.")
-    check.types("Hello!", "/quit")
+    check.types("Make it.", "no", "/undo", "/quit")
     code, screen = main()
-    check((code, len(check.questions)), (0, 2), "With no prompt, chat, and then return 0.")
+    check((code, len(check.questions)), (0, 4), "With no prompt, chat, and then return 0.")
+    sent = check.sim.requests[-1]["messages"][-1]
+    check.that("/undo" not in str(sent), sent, "Chat with coder.run, which obeys /undo.")
     del os.environ["ANTHROPIC_API_KEY"]
     os.environ.pop("ANTHROPIC_AUTH_TOKEN", None)
     with check.survives("Catch an exception, print it, and return 1."):

@@ -99,10 +99,15 @@ def check_context(part: Any, check: Bench) -> None:
     check(asked["system"], part.SUMMARISE, "compact: the system prompt is SUMMARISE.")
     one = len(asked["messages"]) == 1 and "OLDEST" in str(asked["messages"])
     check.that(one, asked["messages"], "compact: send the old turns as JSON, in one user message.")
-    check(short[:2], [first, second], "compact: start with the user's prompts, word for word.")
+    shape = [
+        m["content"] if part.is_prompt(m) else [b["type"] for b in m["content"]] for m in short
+    ]
+    check.that(
+        short[:2] == [first, second], shape, "compact: start with the prompts, word for word."
+    )
     check(short[2:4], part.as_step("Read two logs."), "compact: then the summary, through as_step.")
     check.that(
-        "thinking" not in str(short), short, "compact: drop the thinking. Its past has changed."
+        "thinking" not in str(short), shape, "compact: drop the thinking. Its past has changed."
     )
     check(short[4:], step(last, "NEWEST"), "compact: end with the latest reply and its results.")
     third = user("And then?")
@@ -120,13 +125,16 @@ def check_context(part: Any, check: Bench) -> None:
     got = part.compacting(model, window=50_000)(history, **options)
     check(got, answer, "compacting: under 80% of the window, just return the model's reply.")
     check(model.requests, [{"messages": before, **options}], "compacting: pass the options on.")
+    model = Script(reply("Read two logs."), answer)
+    part.compacting(model, window=5000)(list(history), system="Be brief. " * 1000)
+    check(len(model.requests), 2, "compacting: count the options too. This system prompt is long.")
     window = int(part.guess_tokens(history) / 0.9)
     model = Script(reply("Read two logs."), answer)
     got = part.compacting(model, window)(history, **options)
     check(got, answer, "compacting: over 80% of the window, compact and then call the model.")
     check.that(
         "OLDEST" not in str(history),
-        history,
+        f"the caller's list still has {len(history)} messages",
         "compacting: change the list in place, with messages[:] = ...",
     )
     check(model.requests[1]["messages"], history, "compacting: send the compacted history.")

@@ -25,6 +25,7 @@ def check_files(part: Any, check: Bench) -> None:
             part.locate(path)
 
     lines = [line.split() for line in part.read_file("a.py").splitlines()]
+    check.that(len(lines) <= 2, lines, "read_file: this file has two lines. Use splitlines().")
     numbered = len(lines) == 2 and lines[1][0].startswith("2") and lines[1][-3:] == ["y", "=", "1"]
     check.that(numbered, lines, "read_file: start each line with its number, counting from 1.")
     *page, note = part.read_file("long").splitlines()
@@ -46,10 +47,17 @@ def check_files(part: Any, check: Bench) -> None:
     def content(name: str) -> bytes:
         return Path(name).read_bytes()
 
+    messages = set()
     for old, rule in [("z = 1", "is not there"), ("= 1", "occurs twice")]:
         with check.raises(ValueError, f"edit: raise ValueError if the quotation {rule}."):
-            part.edit("a.py", old, "= 2")
+            try:
+                part.edit("a.py", old, "= 2")
+            except ValueError as error:
+                messages.add(str(error).replace(old, ""))
+                raise
         check(content("a.py"), b"x = 1\ny = 1\n", "edit: a refused edit changes nothing.")
+    rule = "edit: the model cures those two faults differently, so tell it which it was."
+    check.that(len(messages) == 2, messages, rule)
     said = part.edit("a.py", "y = 1", "y = 2")
     check(content("a.py"), b"x = 1\ny = 2\n", "edit: replace the quotation, and save the file.")
     check.that(isinstance(said, str) and said, said, "edit: return a few words for the model.")
@@ -104,7 +112,7 @@ def check_search(part: Any, check: Bench) -> None:
     check(
         places,
         [["README.md", "1"], ["shop/cart.py", "2"]],
-        "grep: give path:line: for each match, anywhere in a line.",
+        "grep: give path:line: for each line where re.search finds the pattern, here 'tot.l'.",
     )
     check.that("def total():" in lines[1], lines[1], "grep: show the text of the line.")
     write({"many": "x\n" * 500, "wide": "y" * 9000})
@@ -150,7 +158,8 @@ def check_shell(part: Any, check: Bench) -> None:
     seen = run('echo "$SHOP_API_KEY/$SHOP_NAME/$EXTRA"', EXTRA="4")[1]
     check(seen, "/3/4\n", "execute: the environment is clean_env(), plus `variables`.")
     with _keyboard_as_input():
-        check(run("test -p /dev/stdin")[0], 1, "execute: give it DEVNULL as its input.")
+        shared = run("test -p /dev/stdin")[0] == 0
+    check.that(not shared, "it can wait for the keyboard", "execute: give it DEVNULL as its input.")
     with check.survives("execute: output may not be valid text. Decode with errors='replace'."):
         run(r"printf '\xff'")
     long = run("seq 20000")[1]
@@ -211,9 +220,11 @@ def check_skills(part: Any, check: Bench) -> None:
 
 _SERVER = """
 import json, sys
+tools = []
 for line in sys.stdin:
     asked = json.loads(line)
-    tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("a.b", "a_b")]
+    if asked["method"] == "notifications/initialized":
+        tools = [{"name": name, "inputSchema": {"type": "object"}} for name in ("a.b", "a_b")]
     said = [{"type": "text", "text": str(asked.get("params"))}]
     if "id" in asked:
         result = {"tools": tools, "content": said, "isError": "bad" in line}
@@ -243,6 +254,7 @@ def check_mcp(part: Any, check: Bench) -> None:
     try:
         tools = part.tools_of(server, "my shop")
         names = [tool.__name__ for tool in tools]
+        check.that(names, names, "tools_of: send 'notifications/initialized' before you list.")
         check.that(
             len(set(names)) == 2,
             names,

@@ -1,5 +1,8 @@
 MISTAKES = {
     "%%part loop": [
+        ("INTERRUPTED, is_error=True)", "INTERRUPTED)", "is an error result"),
+        ("results[index] =", "results =", "very list"),
+        ('{"role": "user", "content": results}', "user(results)", "notebook's other cells"),
         ("range(max_steps)", "range(max_steps + 1)", "after max_steps"),
         ('"content": results}', '"content": results[:1]}', "would refuse"),
         ("history += [", "history = history + [", "caller's list"),

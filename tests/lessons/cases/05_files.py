@@ -2,6 +2,8 @@ GOES_LIVE = False
 SHOWS = ["occurs 2 times(?s:.*)0 failed, 2 passed"]
 MISTAKES = {
     "%%part files": [
+        ("text_in(path).splitlines()", 'text_in(path).split("\\n")', "splitlines"),
+        ("occurs {count} times, so nothing was changed. {advice}", "is wrong.", "which it was"),
         ("real.is_relative_to(Path.cwd())", "str(real).startswith(str(Path.cwd()))", "shop2"),
         ("Path(path).resolve()", "Path(os.path.abspath(path))", "follow links"),
         (") != 1:", ") == 0:", "occurs twice"),

@@ -3,7 +3,7 @@ SHOWS = ["306 lines", "0 failed, 2 passed"]
 MISTAKES = {
     "%%part search": [
         ("folders[:] =", "folders =", "do not enter"),
-        ("wanted.search", "wanted.match", "anywhere in a line"),
+        ("wanted.search", "wanted.match", "re.search"),
         ("(OSError, UnicodeDecodeError)", "OSError", "not text"),
         ("return capped(found)", 'return "\\n".join(found)', "through capped"),
         ("enumerate(lines, 1)", "enumerate(lines)", "path:line"),

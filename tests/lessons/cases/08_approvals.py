@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["copied: True(?s:.*)copied: False"]
 MISTAKES = {
     "%%part approvals": [
+        (".relative_to(Path.cwd())", "", "ordinary file"),
         ('name not in ("grep", "find_files")', 'name in ("edit", "shell")', "never heard of"),
         (
             'locate(arguments["path"]).relative_to(Path.cwd())',

@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["worked:  read .env"]
 MISTAKES = {
     "%%part sandbox": [
+        ('"--tmpfs", str(keys)', '"--bind", str(keys), str(keys)', "Cover ~/.ssh"),
         ('"--unshare-all", ', "", "network"),
         ('"--ro-bind", "/", "/"', '"--bind", "/", "/"', "must not change"),
         ('if (root / ".env").is_file():', "if True:", "only if they exist"),

@@ -2,6 +2,11 @@ GOES_LIVE = False
 SHOWS = ["in the prompt: False(?s:.*)3 failed, 3 passed"]
 MISTAKES = {
     "%%part prompt": [
+        (
+            'clip(locate(path).read_text(encoding="utf-8-sig"), 20_000)',
+            'locate(path).read_text("utf-8-sig")[:20_000]',
+            "announce",
+        ),
         ("locate(path).suffix", "Path(path).suffix", "not .md"),
         ('"utf-8-sig"', '"utf-8"', "utf-8-sig"),
         ("{date.today()}", "{__import__('datetime').datetime.now()}", "one moment"),

@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["\\[script\\] Night 26 failed", "Night 3 failed. Night 11 failed. Night 26 failed"]
 MISTAKES = {
     "%%part context": [
+        ("[messages, options]", "messages", "count the options"),
         ("    history = without_thinking(history)\n", "", "drop the thinking"),
         ("-1 if is_prompt(history[-1]) else -2", "-2", "ends with a prompt"),
         ('reply.stop_reason != "end_turn" or ', "", "cut or empty"),

@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["\\[script\\] 17 x desk lamp"]
 MISTAKES = {
     "%%part mcp": [
+        ('    server.send(method="notifications/initialized")\n', "", "initialized"),
         ('message.get("id") == wanted and ', "", "earlier request"),
         (' and "method" not in message', "", "is a request"),
         ("while name in tools:", "while False:", "no two with one name"),

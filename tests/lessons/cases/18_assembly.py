@@ -12,6 +12,7 @@ MISTAKES = {
         ),
     ],
     "%%part cli": [
+        ("chat(coder.run)", "chat(coder.agent.run)", "obeys /undo"),
         ('return 0 if result.stop == "done" else 1', "return 0", "stopped early"),
         ("print(printable(str(result)))", "print(result)", "printable"),
         ("    print(UNGUARDED, file=sys.stderr)\n", "", "UNGUARDED"),
