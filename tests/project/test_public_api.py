@@ -51,8 +51,8 @@ SIGNATURES = [
     "Plugin.after_run(run, result)",
     "Prices(input, output, cache_write=None, cache_read=None)",
     "ProviderError(message, *, status=None, retry_after=None)",
-    'Reply(content, stop_reason="end_turn", usage=Usage(), model=None, id=None,"
-    " stop_details=None, cost=None)',
+    'Reply(content, stop_reason="end_turn", usage=Usage(), model=None, id=None,'
+    " stop_details=None, cost=None)",
     "Run.charge(usage)",
     "Run.end(stop, detail)",
     "Run.finish(text)",
@@ -89,7 +89,9 @@ def test_signatures(pinned):
 
 def test_the_simulators_and_courses_signatures():
     simulator = sim.Simulator
-    assert shape(simulator) == shape(lambda *, port=0, window=None, thinking=False, record=True, strict=False: 0)
+    assert shape(simulator) == shape(
+        lambda *, port=0, window=None, thinking=False, record=True, strict=False: 0
+    )
     assert shape(simulator.fail) == shape(lambda kind, *, times=1, after=0, seconds=None: 0)
     assert shape(simulator.script) == shape(lambda prompt, *replies: 0)
     assert shape(simulator.answer) == shape(lambda prompt, *replies: 0)
