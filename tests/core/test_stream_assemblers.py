@@ -141,5 +141,9 @@ def test_every_streamed_reply_becomes_a_history_that_lint_passes(assembler, stre
     assemble, _ = assembler
     for source, text, _ in streams:
         history = [{"role": "user", "content": "Go."}]
-        history += Step(Reply(assemble(events_in(text))["content"]).message, history).messages()
+        content = assemble(events_in(text))["content"]
+        if content and "tool_use_id" in content[0]:  # it resumes a turn that paused in this call
+            paused = {"type": "server_tool_use", "id": content[0]["tool_use_id"], "input": {}}
+            history.append({"role": "assistant", "content": [paused | {"name": "web_search"}]})
+        history += Step(Reply(content).message, history).messages()
         assert lint({"messages": history}) == [] and repair(history) == history, source
