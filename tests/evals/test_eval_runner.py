@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from eval_helpers import own_home, run, solver, some_tasks  # noqa: F401
 
-from agentscratch import Agent, ContextFull, Limits, ProviderError, Reply
+from agentscratch import Agent, Client, ContextFull, Limits, Prices, ProviderError, Reply
 from agentscratch.coder.context import Compaction
-from agentscratch.evals import EvalError, Setup, evaluate, load_report, runner, stand_in
+from agentscratch.evals import EvalError, Setup, evaluate, load_report, load_tasks, runner, stand_in
 from agentscratch.evals.scripted import FAULTS, PARTS, faults_in
 
 SAMPLE = Path(__file__).with_name("sample_results_v1.jsonl")
@@ -214,3 +214,10 @@ def test_a_report_cannot_carry_terminal_escapes(tmp_path):
         raise ProviderError("\x1b[2J", status=500)
 
     assert "\\x1b[2J" in str(run(some_tasks(tmp_path), [solver(garbled)], trials=1))
+
+
+def test_a_default_client_is_described_as_released_so_that_old_results_resume():
+    client = Client(base_url="http://127.0.0.1:1", api_key="unused", prices=Prices(0, 10))
+    setup = Setup("bare", lambda folder: Agent(client))
+    facts, allowance = runner.describe_setup(setup, load_tasks("fix-pages")[0], 0.5)
+    assert facts["request"]["max_tokens"] == 16_000 and allowance == pytest.approx(0.66)

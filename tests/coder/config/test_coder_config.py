@@ -11,8 +11,9 @@ import pytest
 from config_helpers import Places, write
 
 from agentscratch import Limits, Prices
-from agentscratch.coder.config import ConfigError, file_for, load_config, untrusted
+from agentscratch.coder.config import Config, ConfigError, file_for, load_config, untrusted
 from agentscratch.coder.config._settings import KEYS, Config
+from agentscratch.coder.from_config import key_for
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE = (SAMPLES / "config-v1.toml").read_text(encoding="utf-8")
@@ -338,3 +339,9 @@ def test_the_trust_record(at):
     write(path, '{"version": 2}')
     with pytest.raises(ConfigError, match="newer agentscratch"):
         untrusted(at.root)
+
+
+def test_a_token_will_do_for_a_key(monkeypatch):
+    monkeypatch.delenv("ANTHROPIC_API_KEY", raising=False)
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "a-token")
+    assert key_for(Config()) == "a-token"
