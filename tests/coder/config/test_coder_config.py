@@ -11,7 +11,7 @@ import pytest
 from config_helpers import Places, write
 
 from agentscratch import Limits, Prices
-from agentscratch.coder.config import Config, ConfigError, file_for, load_config, untrusted
+from agentscratch.coder.config import ConfigError, file_for, load_config, untrusted
 from agentscratch.coder.config._settings import KEYS, Config
 from agentscratch.coder.from_config import key_for
 
