@@ -46,6 +46,7 @@ def site(tmp_path, monkeypatch):
     """An empty cache, and a mock in place of Hugging Face and conda-forge, for children too."""
     site = Site()
     site.publish(GRANITE, tiny_granite())
+    monkeypatch.delitem(sys.modules, "ipykernel", raising=False)  # another test may have loaded it
     for name in [name for name in os.environ if re.match(r"(?i)HF_|LLAMA_|.*_proxy$", name)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
