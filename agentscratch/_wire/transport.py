@@ -138,6 +138,16 @@ def _patience(timeout: float) -> "httpx2.Timeout":
     return httpx2.Timeout(timeout, connect=min(10, timeout))
 
 
+def pool_for(owner: object, timeout: float, **settings: Any) -> "httpx2.Client":
+    "A pool of connections, which is closed when `owner` is collected if nobody has closed it."
+    import httpx2
+
+    limits = httpx2.Limits(max_connections=1000, max_keepalive_connections=100)
+    pool = httpx2.Client(timeout=_patience(timeout), limits=limits, **settings)
+    weakref.finalize(owner, pool.close).atexit = False
+    return pool
+
+
 def _dump(value: Any) -> Any:
     if not hasattr(value, "model_dump"):
         raise TypeError(f"A request is JSON, and cannot hold a {type(value).__name__}.")
@@ -232,13 +242,12 @@ class Connection:
         import httpx2
 
         self._address = httpx2.URL(self.url.rstrip("/") + "/v1/messages")
-        self._http = httpx2.Client(
+        self._http = pool_for(
+            self,
+            timeout,
             headers=_HEADERS | {"authorization": f"Bearer {key}"} | custom | _lower(headers),
-            timeout=_patience(timeout),
-            limits=httpx2.Limits(max_connections=1000, max_keepalive_connections=100),
             follow_redirects=True,
         )
-        weakref.finalize(self, self._http.close).atexit = False
 
     def events(self, request: dict[str, Any]) -> Events:
         "Make one attempt at `request`, and yield the events of its reply."

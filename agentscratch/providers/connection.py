@@ -6,7 +6,6 @@ that they belong to: `OPENAI_BASE_URL` if that is set, and otherwise OpenAI.
 
 import json
 import os
-import weakref
 from collections.abc import Generator, Mapping
 from contextlib import closing
 from functools import reduce
@@ -16,7 +15,13 @@ from urllib.parse import urlsplit
 
 from agentscratch._runtime.checks import check_headers
 from agentscratch._wire.errors import ProviderError
-from agentscratch._wire.transport import header_lines, is_usable_key, is_usable_url, retry_after
+from agentscratch._wire.transport import (
+    header_lines,
+    is_usable_key,
+    is_usable_url,
+    pool_for,
+    retry_after,
+)
 from agentscratch.providers._cuts import CutDetector
 from agentscratch.providers._errors import chat_failure, reply_in
 from agentscratch.providers._parts import ITEMS
@@ -148,16 +153,13 @@ class ChatServer:
         headers: Mapping[str, str] | None = None,
     ) -> None:
         self.url, key = _address_and_key(base_url, api_key)
-        import httpx2
-
-        self._http = httpx2.Client(
+        self._http = pool_for(
+            self,
+            timeout,
             headers=_headers(self.url, key, headers or {}),
-            timeout=httpx2.Timeout(timeout, connect=min(10, timeout)),
-            limits=httpx2.Limits(max_connections=1000, max_keepalive_connections=100),
             follow_redirects=False,  # the new address would get the user's headers too
             trust_env=not is_local(self.url),  # a proxy cannot reach this computer's servers
         )
-        weakref.finalize(self, self._http.close).atexit = False
         self._has_key, self._cuts = bool(key or headers), CutDetector()
         self._learnt: list[Quirk] = []
 
