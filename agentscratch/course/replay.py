@@ -73,10 +73,10 @@ class Replay:
         system: str | None = None,
         tools: Sequence[Schema] = (),
     ) -> Reply:
-        wanted = request_of(messages, system, tools)
+        wanted = _same(request_of(messages, system, tools))
         for recording in _recordings():
             for exchange in recording["exchanges"]:
-                if _same(exchange["request"]) == _same(wanted):
+                if _same(exchange["request"]) == wanted:
                     self._announce(recording["model"])
                     return reply_of(exchange)
         raise NotRecorded(

@@ -95,17 +95,15 @@ class Workbench:
     def export(self, part: str, code: str) -> None:
         "Write a cell to its module. A module that was edited by hand is never lost."
         file, record = self.package / f"{part}.py", self._record()
-        new, last = exported(part, code).encode(), record["exported"].get(part)
-        if file.exists() and (now := fingerprint(file.read_bytes())) not in (
-            last,
-            fingerprint(new),
-        ):
-            if fingerprint(new) == last:
+        module = exported(part, code).encode()
+        new, last = fingerprint(module), record["exported"].get(part)
+        if file.exists() and (now := fingerprint(file.read_bytes())) not in (last, new):
+            if new == last:
                 return print(f"You edited my_agent/{part}.py by hand, so that is what is checked.")
             kept = file.rename(file.with_name(f"{part}.py.{now[:8]}.bak"))
             print(f"You edited my_agent/{part}.py by hand. That version is now {kept.name}.")
-        write_whole(file, new, None)
-        record["exported"][part] = fingerprint(new)
+        write_whole(file, module, None)
+        record["exported"][part] = new
         self._save(record)
 
     def submit(self, part: str, code: str) -> ModuleType | None:
