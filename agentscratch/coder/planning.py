@@ -77,6 +77,13 @@ MARKS = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]", "cancelled"
 
 
 @dataclass(frozen=True)
+class Change:
+    id: int
+    status: Status | None = None
+    text: str | None = None
+
+
+@dataclass(frozen=True)
 class Todo:
     text: str
     status: Status = "pending"
@@ -128,26 +135,29 @@ class Plan:
         id: int | None = None,
         status: Status | None = None,
         text: str | None = None,
+        changes: list[Change] | None = None,
     ) -> str:
-        """Keep a checklist, which the user sees. Use it for work of three or more steps. Set a task
-        in_progress when you begin it, and complete it only once you have checked that it is done.
+        """Keep a checklist, which the user sees. Set a task in_progress when you begin it, and
+        complete it only once you have checked that it is done.
 
         Args:
             items: For add: the new tasks, in order.
             id: For update and complete: the task's number.
-            status: For update: its new status.
-            text: For update: its new wording.
+            changes: Several updates at once. With add, they follow it.
         """
-        with self._lock:
-            if action == "add":
-                self.items = added(self.items, items)
-            elif action in ("update", "complete"):
-                status = "completed" if action == "complete" else status
-                self.items = updated(self.items, id, text, status)
-            elif action == "clear":
-                self.items = ()
-            elif action != "list":
-                raise ToolError("action must be add, update, complete, list or clear.")
+        if action not in ("add", "update", "complete", "list", "clear"):
+            raise ToolError("action must be add, update, complete, list or clear.")
+        wanted = [Change(**each) if isinstance(each, dict) else each for each in changes or []]
+        done: Status | None = "completed" if action == "complete" else None
+        if action in ("update", "complete") and (id is not None or not wanted):
+            wanted.insert(0, Change(id or 0, done or status, text))
+        with self._lock:  # either all of it is done, or none
+            new = () if action == "clear" else self.items
+            if action == "add" or (items and changes):
+                new = added(new, items)
+            for change in wanted:
+                new = updated(new, change.id, change.text, change.status or done)
+            self.items = new
             return self.text() or "The plan is empty."
 
     def text(self) -> str:
@@ -228,6 +238,17 @@ class Memory:
                 raise ToolError("action must be set, get, delete, list or clear.")
             write_notes(self.path, {} if action == "clear" else notes)
         return {"set": "Saved.", "delete": "Deleted.", "clear": "Deleted every note."}[action]
+
+    def notes(self) -> dict[str, str]:
+        "Each note, by its key."
+        return read_notes(self.path)
+
+    def delete(self, key: str) -> None:
+        "Raises `ValueError` if there is no such note."
+        try:
+            self.memory("delete", key)
+        except ToolError as error:
+            raise ValueError(str(error)) from None
 
     def text(self) -> str:
         "The notes, for a system prompt. Empty if there are none."

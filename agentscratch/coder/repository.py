@@ -1,4 +1,4 @@
-"""Where the repository is, and which of its secrets have been committed.
+"""Where the repository is, what has changed in it, and which of its secrets have been committed.
 
 We run git, and every safe command, without asking anyone, so it must be the system's own program.
 An activated virtual environment puts a folder of the workspace first on `PATH`, and other variables
@@ -10,9 +10,12 @@ import hashlib
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from agentscratch._runtime.text import printable
+from agentscratch._wire.text import valid_text
+from agentscratch.coder.placeholders import is_top
 from agentscratch.coder.workspace import Workspace
 
 _GIT_SETTINGS = {
@@ -30,25 +33,37 @@ def system_path(workspace: Workspace) -> str:
     return os.pathsep.join(kept) or os.defpath
 
 
-def bare_environment(workspace: Workspace) -> tuple[str, ...]:
-    "The words to put in front of a safe command."
+def bare_environment(workspace: Workspace, unset: Iterable[str] = ()) -> tuple[str, ...]:
+    "The words to put in front of a safe command. `unset` names more of git's settings to empty."
+    settings = _GIT_SETTINGS | dict.fromkeys(unset, "")
     env = {name: value for name, value in os.environ.items() if re.fullmatch(_PASSED_ON, name)}
     env |= {"PATH": system_path(workspace), "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"}
-    env["GIT_CONFIG_COUNT"] = str(len(_GIT_SETTINGS))
-    for index, (key, value) in enumerate(_GIT_SETTINGS.items()):
+    env["GIT_CONFIG_COUNT"] = str(len(settings))
+    for index, (key, value) in enumerate(settings.items()):
         env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
     return ("/usr/bin/env", "-i", *(f"{name}={value}" for name, value in env.items()))
+
+
+def _run(words: Sequence[str], cwd: Path, arguments: Sequence[str], seconds: int = 30) -> str:
+    "What git prints. Raises `ValueError` with its complaint if it fails."
+    argv = [*words, "git", "-C", str(cwd), *arguments]
+    try:
+        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise TimeoutError(f"git did not answer within {seconds} s") from None
+    if done.returncode:
+        complaint = os.fsdecode(done.stderr).strip().partition("\n")[0].removeprefix("fatal: ")
+        raise ValueError(f"git failed: {printable(complaint[:200])}")
+    return os.fsdecode(done.stdout)
 
 
 # The repository can lie outside the workspace: above it, or for a worktree, anywhere at all.
 def git(workspace: Workspace, *arguments: str, cwd: Path | None = None) -> str:
     "What git prints, or nothing if it fails, as it does outside a repository."
-    argv = [*bare_environment(workspace), "git", "-C", str(cwd or workspace.root), *arguments]
     try:
-        done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=30)
-    except subprocess.TimeoutExpired:
-        raise TimeoutError("git did not answer within 30 s") from None
-    return "" if done.returncode else os.fsdecode(done.stdout)
+        return _run(bare_environment(workspace), cwd or workspace.root, arguments)
+    except ValueError:
+        return ""
 
 
 def repository_of(workspace: Workspace) -> list[Path]:
@@ -107,3 +122,126 @@ def secret_shown(action: str, words: list[str], cwd: Path, workspace: Workspace)
     paths = words[cut + 1 :] if has_pattern and not is_value else []
     secrets = tracked_secrets(workspace, paths, cwd)
     return next((path for path, committed in secrets.items() if not committed), None)
+
+
+class _Tree:
+    """git, for looking at the workspace's files.
+
+    To compare a file, git passes it through the filters that the repository's own settings name,
+    and starts another git in each submodule, under that one's settings. We allow neither.
+    """
+
+    def __init__(self, workspace: Workspace, seconds: int = 30) -> None:
+        self._root, self._seconds, self._words = (
+            workspace.root,
+            seconds,
+            bare_environment(workspace),
+        )
+        self.top = Path(self("rev-parse", "--show-toplevel").removesuffix("\n")).resolve()
+        if not workspace.root.is_relative_to(self.top):
+            raise ValueError("git's settings put the working tree somewhere else")
+        names = self("config", "--list", "--name-only", "-z").split("\0")
+        self._words = bare_environment(workspace, (n for n in names if n.startswith("filter.")))
+
+    def __call__(self, *arguments: str) -> str:
+        return _run(self._words, self._root, arguments, self._seconds)
+
+
+_SUBMODULES = "--ignore-submodules=dirty"
+_STOPPED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+}
+
+
+def state(workspace: Workspace, shown: int = 10) -> str:
+    "The branch and the first few changed files, in one line. Empty outside a repository."
+    if not any(map(is_top, (workspace.root, *workspace.root.parents))):
+        return ""
+    try:
+        tree = _Tree(workspace, seconds=5)
+        options = "--porcelain", "-z", "--branch", "--no-renames", "-unormal", _SUBMODULES
+        branch, *entries, _ = tree("status", *options, "--", ".").split("\0")
+        folder = Path(tree("rev-parse", "--absolute-git-dir").removesuffix("\n"))
+    except (ValueError, OSError) as error:
+        return f"The state of git is not known: {error}."
+    text = f"Git branch: {branch.removeprefix('## ')[:150]}."
+    text += next(
+        (f" A {x} is unfinished." for n, x in _STOPPED.items() if (folder / n).exists()), ""
+    )
+    above = len(f"{workspace.root.relative_to(tree.top).as_posix()}/".removeprefix("./"))
+    names = [f"{each[:2].strip()} {each[3 + above :][:100] or '.'}" for each in entries[:shown]]
+    names += [f"and {len(entries) - shown:,} more"] if entries[shown:] else []
+    return printable(f"{text} Uncommitted: {', '.join(names) or 'nothing'}.")
+
+
+def _as_new(path: Path, name: str, room: int) -> str:
+    "An untracked file as a patch, or a line that says why not."
+    header = f"diff --git a/{name} b/{name}\nnew file\n"
+    try:
+        if path.is_symlink():
+            return f"{header}A link to {printable(os.readlink(path))}\n"
+        if not path.is_file():
+            return f"{header}Not an ordinary file, perhaps a repository of its own\n"
+        with path.open("rb") as file:
+            data = file.read(4 * room + 8000)  # enough to tell that it is binary, or too long
+    except OSError as error:
+        return f"{header}Cannot be read: {error.strerror}\n"
+    if b"\0" in data:
+        return f"{header}Binary\n"
+    lines = data.decode(errors="replace").removesuffix("\n").split("\n") if data else []
+    added = "".join(f"+{line}\n" for line in lines)
+    return f"{header}--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{len(lines)} @@\n{added}"
+
+
+def _left_out(why: str, names: Sequence[str]) -> str:
+    more = f" and {len(names) - 20:,} more" if names[20:] else ""
+    return f"[Left out {why}: {printable(', '.join(names[:20]))}{more}]\n" if names else ""
+
+
+def diff(workspace: Workspace, path: str = ".", room: int = 60_000) -> str:
+    """What has changed under `path` since the last commit, with new files and without secrets.
+
+    A file that would take it past `room` characters is only named, so that one lock file cannot
+    hide the rest. Raises `ValueError` if git cannot tell, as it cannot outside a repository.
+    """
+    if not workspace.contains(real := workspace.resolve(path)):
+        raise ValueError(f"{path} is outside the workspace.")
+    where = f":(literal){workspace.name(real)}"
+    try:
+        tree = _Tree(workspace)
+        base = git(workspace, "rev-parse", "--verify", "HEAD^{tree}")
+        base = (base or tree("hash-object", "-t", "tree", os.devnull)).strip()  # no commit yet
+        compare = "diff-index", "--relative", _SUBMODULES, base
+        changed = tree(*compare, "--name-only", "-z", "--", where).split("\0")[:-1]
+        new = tree("ls-files", "-zo", "--exclude-standard", "--", where).split("\0")[:-1]
+        secrets = dict.fromkeys(n for n in changed + new if workspace.is_secret(workspace.root / n))
+        but = [f":(exclude,literal){name}" for name in changed if name in secrets]
+        settings = "-c", "core.quotePath=false", "-c", "core.bigFileThreshold=8m"
+        patch = valid_text(tree(*settings, *compare, "-p", "-M", "--", where, *but))
+    except (ValueError, OSError) as error:
+        raise ValueError(f"There is no diff, because {error}.") from None
+
+    def patches() -> Iterator[tuple[str, str]]:
+        for text in re.split(r"(?m)^(?=diff --git )", patch)[1:]:
+            yield text.partition("\n")[0].rpartition(" b/")[2], text
+        for name in (name for name in new if name not in secrets):
+            is_full = left < 100 or len(too_long) > 100  # so that we need not read thousands
+            yield name, "" if is_full else _as_new(workspace.root / name, printable(name), room)
+
+    kept: list[str] = []
+    too_long: list[str] = []
+    left, is_one = room, real.is_file()
+    for name, text in patches():
+        if is_one and len(text) > room:
+            return f"{text[:room]}\n[Cut for lack of room.]\n"
+        if 0 < len(text) <= left:
+            kept.append(text)
+            left -= len(text)
+        else:
+            too_long.append(name)
+    notes = _left_out("for lack of room", too_long), _left_out("as secret", list(secrets))
+    return "".join([*kept, *notes])

@@ -1,7 +1,7 @@
 """An agent as a tool: a fresh context for a side task, under its parent's rules.
 
 The child takes its client, tools and plugins from the parent's run, so it can never do what its
-parent could not.
+parent could not. The one tool that it may have of its own only reads the workspace's changes.
 """
 
 import re
@@ -14,6 +14,8 @@ from agentscratch._runtime.checks import check_limits, check_numbers
 from agentscratch._runtime.failures import ToolError
 from agentscratch._wire.errors import ProviderError
 from agentscratch.agent import Agent, Plugin, Run, current_run
+from agentscratch.coder import repository
+from agentscratch.coder.workspace import Workspace
 from agentscratch.stops import Result, Stop
 from agentscratch.tools import Tool, Toolbox, ToolCall, ToolResult
 
@@ -81,10 +83,26 @@ ON_YOUR_OWN = (
 )
 
 
-def child_of(run: Run, definition: SubAgent) -> Agent:
+def diff_tool(workspace: Workspace) -> Tool[..., str]:
+    def show_diff(path: str = ".") -> str:
+        """Show what has changed since the last commit, new files included. Start with this.
+
+        Args:
+            path: Only this file or folder.
+        """
+        try:
+            return repository.diff(workspace, path) or "There are no uncommitted changes."
+        except ValueError as error:
+            raise ToolError(str(error)) from None
+
+    return Tool(show_diff, read_only=True)
+
+
+def child_of(run: Run, definition: SubAgent, own: Sequence[Tool[..., Any]] = ()) -> Agent:
     "A new agent with the parent's client and plugins, and those of its tools that are allowed."
     parent, steps = run.agent, definition.max_steps
     tools = [each for each in parent.tools if each.name in definition.tools]
+    tools += [each for each in own if not Toolbox(tools).get(each.name)]
     guard = AllowList(tools)
     return Agent(
         parent.client,
@@ -106,14 +124,16 @@ def report_of(name: str, result: Result, mask_errors: bool = False) -> ToolResul
     return ToolResult(f"{heading}\n{detail} What it has done is not undone.{last}", is_error=True)
 
 
-def run_child(definition: SubAgent, task: str, max_depth: int, read_only: bool) -> ToolResult:
+def run_child(
+    definition: SubAgent, task: str, max_depth: int, read_only: bool, own: Sequence[Tool[..., Any]]
+) -> ToolResult:
     if (run := current_run()) is None:
         raise RuntimeError(f"{definition.name} works only when an Agent calls it as a tool.")
     if len(run.family) > max_depth:
         raise ToolError(f"Sub-agents may be nested only {max_depth} deep. Do this task yourself.")
     if not task.strip():
         raise ToolError("The task is empty. Say what you want done.")
-    child = child_of(run, definition)
+    child = child_of(run, definition, own)
     if missing := [name for name in definition.tools if not child.tools.get(name)]:
         run.agent.notify(f"{definition.name} is running without {', '.join(missing)}.")
     if read_only and not all(each.read_only for each in child.tools):
@@ -125,9 +145,17 @@ def run_child(definition: SubAgent, task: str, max_depth: int, read_only: bool) 
 
 
 def subagent_tool(
-    definition: SubAgent, *, tools: Iterable[Callable[..., Any]] | None = None, max_depth: int = 2
+    definition: SubAgent,
+    *,
+    tools: Iterable[Callable[..., Any]] | None = None,
+    max_depth: int = 2,
+    diff_of: Workspace | None = None,
 ) -> Tool[[str], ToolResult]:
-    "A tool that runs `definition`. Given the parent's `tools`, it can tell if it is read-only."
+    """A tool that runs `definition`. Given the parent's `tools`, it can tell if it is read-only.
+
+    With `diff_of`, the sub-agent can see that workspace's uncommitted changes.
+    """
+    own = [diff_tool(diff_of)] if diff_of else []
     check_numbers(max_depth=max_depth, whole=True)
     read_only = False
     if tools is not None:
@@ -140,9 +168,10 @@ def subagent_tool(
         Args:
             task: What to do and what to report. It cannot see this conversation, so be complete.
         """
-        return run_child(definition, task, max_depth, read_only)
+        return run_child(definition, task, max_depth, read_only, own)
 
     name, description = definition.name, definition.description
+    description += " It sees the uncommitted diff." if own else ""
     return Tool(hand_over, name=name, description=description, read_only=read_only)
 
 
@@ -158,8 +187,8 @@ INVESTIGATOR = SubAgent(
 )
 REVIEWER = SubAgent(
     "code_reviewer",
-    "Reviews code with fresh eyes. Tell it what the change is for, and give it the paths or the "
-    "diff, since it cannot run git or tests. It changes nothing, and several can run at once.",
+    "Reviews code with fresh eyes. Tell it what the change is for, and which files. It runs "
+    "and changes nothing, and several can run at once.",
     "You review code. Read the code in question, its callers and its tests. Look for wrong "
     "behaviour, lost data, security holes and missing tests before matters of style. List the "
     "findings, worst first, each with path:line, an input that shows it, and a fix. Report only "
