@@ -344,6 +344,14 @@ class Run:
         "Inside a tool, the id of the call that it is answering."
         return self.scope.here().call_id
 
+    def report(self, text: str, so_far: str) -> None:
+        "Inside a tool, pass on its latest output. `so_far` is kept if the call is cut short."
+        scope, step = self.scope.here(), self.agent.step
+        if step and scope.call_id and not scope.over:
+            scope.output = so_far
+            step.results[scope.call_id] = ToolResult(f"{so_far}{UNKNOWN.content}", is_error=True)
+            self.agent.emit(events.ToolOutput(scope.call_id, text))
+
     def inside(self, function: Callable[[], T]) -> T:
         "Call `function` as part of this run, like a tool: an agent that it runs is our child."
         return Scope(self.scope, run=self).inside(function)
@@ -517,7 +525,8 @@ def use_tool(run: Run, call: ToolCall) -> ToolResult:
         result = threads.within(scope, partial(tools.run, call))
     except threads.GaveUp:
         late = "The tool timed out, and may still be running. Check before you repeat the call."
-        return ToolResult(late, is_error=True) if scope.expired else UNKNOWN
+        why = late if scope.expired else UNKNOWN.content
+        return ToolResult(f"{scope.output}{why}", is_error=True)
     if scope.over:  # it saw `run.cancelled` and left early, or only just missed the limit
         cause = "timed out" if scope.expired else "was cancelled"
         note = f"[The call {cause}: this may be incomplete.]"

@@ -25,6 +25,7 @@ __all__ = [
     "TextDelta",
     "ThinkingDelta",
     "ToolFinished",
+    "ToolOutput",
     "ToolStarted",
 ]
 
@@ -68,6 +69,15 @@ class ToolStarted:
 
     call: "ToolCall"
     kind: Literal["tool_started"] = "tool_started"
+
+
+@dataclass(frozen=True)
+class ToolOutput:
+    "The next piece of a running call's output, for show. It may end in the middle of a line."
+
+    call_id: str
+    text: str
+    kind: Literal["tool_output"] = "tool_output"
 
 
 @dataclass(frozen=True)
@@ -124,6 +134,7 @@ Event = (
     | Retry
     | ModelReplied
     | ToolStarted
+    | ToolOutput
     | ToolFinished
     | Rewritten
     | Reconfigured

@@ -28,6 +28,7 @@ class Scope:
         self.task: asyncio.Task[Any] | None = None  # and in which task, under arun and astream
         self.loop: asyncio.AbstractEventLoop | None = parent.loop if parent else None
         self.depth: int = parent.depth if parent else 0
+        self.output = ""  # what a tool call has reported so far
         self._deadline: float | None = None
         self._cancelled = False
         self.returned = False  # tasks that a tool left behind are no longer part of its call

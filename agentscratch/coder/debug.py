@@ -27,7 +27,7 @@ class DebugLog(Plugin):
         logging.getLogger("agentscratch").addHandler(self._handler)
 
     def on_event(self, run: Run | None, event: Event) -> None:
-        if event.kind not in ("text_delta", "thinking_delta"):
+        if event.kind not in ("text_delta", "thinking_delta", "tool_output"):
             indent = "  " * (len(run.family) - 1 if run else 0)  # for sub-agents
             self._handler.handle(logging.makeLogRecord({"msg": indent + clip(repr(event), 4000)}))
 

@@ -6,14 +6,13 @@ variable, so no argument of its choosing turns the sandbox off.
 
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 
 from agentscratch import ToolCall, ToolError, ToolResult
 from agentscratch._runtime.text import printable
-from agentscratch._wire.blocks import with_note
 from agentscratch.coder.approvals._sensitive import guarded_paths
 from agentscratch.coder.repository import bare_environment
+from agentscratch.coder.shell.results import IN_SANDBOX, SANDBOXED, Sandboxed
 from agentscratch.coder.shell.sandbox import read_only_sandbox, sandbox, why_no_sandbox
 from agentscratch.coder.shell.tool import LAUNCHER
 from agentscratch.coder.workspace import Workspace
@@ -36,32 +35,32 @@ def run_safely(call: ToolCall, proceed: Proceed, workspace: Workspace) -> ToolRe
     return launched((*bare_environment(workspace), *isolation), call, proceed)
 
 
-# When a sandboxed command fails, the model is told where it ran. Otherwise it would take "no such
-# host" for a bug in the project, and set about fixing it.
-IN_SANDBOX = (
-    "[This ran in a sandbox with no network. Only the workspace and a scratch folder can be "
-    "written. `mktemp` uses that folder, which is kept, and /tmp leads to it in the sandbox only. "
-    ".git and the agent's settings are read-only, and uncommitted secret files cannot be opened, "
-    "even by git. A folder that holds any of those cannot be moved.]"
-)
-
-
 def run_sandboxed(
-    call: ToolCall, proceed: Proceed, workspace: Workspace, protected: Sequence[Path]
+    call: ToolCall,
+    proceed: Proceed,
+    workspace: Workspace,
+    protected: Sequence[Path],
+    writable: Sequence[str | Path] = (),
 ) -> ToolResult:
-    with ExitStack() as stack:
+    "The result of a shell call in the sandbox, where the folders `writable` can be changed too."
+    hidden: list[Path] = []
+    guarded, background = guarded_paths(workspace, protected), bool(call.input.get("background"))
+    with ExitStack() as guards:
         try:
-            words = stack.enter_context(sandbox(workspace, guarded_paths(workspace, protected)))
+            walls = sandbox(workspace, guarded, writable, background=background, hidden=hidden)
+            words = guards.enter_context(walls)
         except OSError as error:
             return ToolResult(f"Not run: the sandbox could not be set up: {error}", is_error=True)
-        result = launched(words, call, proceed)
-    noted = replace(result, content=with_note(result.content, IN_SANDBOX))
-    return noted if result.is_error else result
+        token = SANDBOXED.set(Sandboxed(guards, [workspace.name(path) for path in hidden]))
+        try:
+            return launched(words, call, proceed)
+        finally:
+            SANDBOXED.reset(token)
 
 
 def last_lines(result: ToolResult) -> str:
     "The end of a command's output, to show in a question."
-    lines = str(result.content).removesuffix(IN_SANDBOX).strip().splitlines()
+    lines = str(result.content).replace(IN_SANDBOX, "").strip().splitlines()
     return printable("\n".join(line[:200] for line in lines[-8:]), keep="\n\t")
 
 

@@ -1,6 +1,7 @@
 """The variables that a command or a hook gets: none that is secret, and none that waits."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
@@ -23,6 +24,15 @@ SECRET_PATTERNS = (
 )
 
 
+# A variable of any name may hold an address with a password: before the `@`, or as a parameter. A
+# long word alone before the `@` is a token, and a short one is a user's name.
+_PASSWORD = re.compile(
+    r"""(?<=://)[^\s:/@]*:(?!\d+/)[^\s@]+@ | (?<=://)[\w.%-]{20,}@ | ^\w+:\S+@(?=tcp\(|unix\()
+      | (?<![^?&;\s])(password|passwd|pwd|(access_|private_)?token|api_?key|accountkey)=[^\s&;]+""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
 def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name.upper(), pattern.upper()) for pattern in patterns)
 
@@ -37,11 +47,24 @@ def clean_env(
     if isinstance(secret_patterns, str) or isinstance(keep, str):  # a pattern for each letter
         raise TypeError('secret_patterns and keep must be lists, such as ["*KEY*"].')
     secrets, wanted = list(secret_patterns), list(keep)
-    kept = {
-        name: value
-        for name, value in os.environ.items()
-        if matches(name, wanted)
-        or not matches(name, secrets)
-        or name.startswith("GIT_CONFIG_KEY_")  # a setting's name: git will not start without it
-    }
+    kept = {}
+    for name, value in os.environ.items():
+        if matches(name, wanted):
+            kept[name] = value
+        elif re.fullmatch(r"GIT_CONFIG_(KEY|VALUE)_\d+", name):  # git will not start without them
+            kept[name] = _PASSWORD.sub("", value)
+        elif not matches(name, secrets) and not _PASSWORD.search(value):
+            kept[name] = value
     return kept | UNATTENDED | dict(extra or {})
+
+
+def removal_note(removed: Iterable[str], command: str, output: str) -> str:
+    "Which of the `removed` variables a command seems to have missed, if any."
+    words = set(re.findall(r"\w+", f"{command} {output}"))
+    lists_all = re.search(r"(^|[;&|(])\s*(env|printenv|set|export( -p)?)\s*($|[;&|>)])", command)
+    if not (names := sorted(name for name in removed if lists_all or name in words)):
+        return ""
+    return (
+        f"[Removed from the environment, as they may hold secrets: {', '.join(names)}. "
+        "The user can let one through with the shell's `keep` setting.]"
+    )

@@ -10,40 +10,16 @@ import selectors
 import signal
 import subprocess
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from agentscratch._runtime.processes import kill_group
 from agentscratch.agent import current_run
+from agentscratch.coder.shell._output import LIMIT, Live, Output
 
-
-class HeadAndTail:
-    """The first and last bytes of a stream, `limit` in all.
-
-    A command says what it is doing at the start and how it went at the end, so those are the parts
-    to keep. The middle is counted and thrown away as it arrives.
-    """
-
-    def __init__(self, limit: int) -> None:
-        self.half, self.total = max(limit // 2, 1), 0
-        self.head = self.tail = b""
-
-    def add(self, data: bytes) -> None:
-        self.total += len(data)
-        room = self.half - len(self.head)
-        self.head += data[:room]
-        self.tail = (self.tail + data[room:])[-self.half :]
-
-    @property
-    def cut(self) -> int:
-        return self.total - len(self.head) - len(self.tail)
-
-    def text(self) -> str:
-        gap = f"\n[{self.cut:,} bytes cut]\n".encode() if self.cut else b""
-        return (self.head + gap + self.tail).decode("utf-8", "replace")
-
+Sink = Callable[[bytes], None]
 
 # Each program leads a process group of its own, and we signal the whole group. `SIGTERM` comes
 # first, so that a program such as git can remove its lock files. A call on a daemon thread gets no
@@ -75,12 +51,14 @@ def _stop_all() -> None:
 class Pipes:
     "Moves bytes to and from a process, without blocking."
 
-    def __init__(self, process: "subprocess.Popen[bytes]", stdin: bytes, limit: int) -> None:
+    def __init__(
+        self, process: "subprocess.Popen[bytes]", stdin: bytes, output: Sink, errors: Sink | None
+    ) -> None:
         self.selector, self.unsent = selectors.DefaultSelector(), memoryview(stdin)
-        self.process, self.output, self.errors = process, HeadAndTail(limit), HeadAndTail(limit)
-        for pipe, kept in ((process.stdout, self.output), (process.stderr, self.errors)):
+        self.process = process
+        for pipe, sink in ((process.stdout, output), (process.stderr, errors)):
             if pipe:
-                self.selector.register(pipe, selectors.EVENT_READ, kept)
+                self.selector.register(pipe, selectors.EVENT_READ, sink)
         if process.stdin:
             os.set_blocking(process.stdin.fileno(), False)
             self.selector.register(process.stdin, selectors.EVENT_WRITE)
@@ -92,7 +70,7 @@ class Pipes:
             if key.data is None:
                 self.send(key.fd)
             elif data := os.read(key.fd, 1 << 16):
-                key.data.add(data)
+                key.data(data)
             else:
                 self.selector.unregister(key.fd)
         return bool(ready)
@@ -105,6 +83,25 @@ class Pipes:
         if not self.unsent and self.process.stdin:
             self.selector.unregister(descriptor)
             self.process.stdin.close()
+
+    # The work is over when the program itself exits, not when its pipes close: something that it
+    # left in the background may hold them open for hours.
+    def serve(self, give_up: Callable[[], bool]) -> bool:
+        "Serve the pipes until the process exits, or `give_up` says so. Did it exit by itself?"
+        while (running := self.process.poll() is None) and not give_up():
+            if self.selector.get_map():
+                self.move(0.02)
+            else:
+                with suppress(subprocess.TimeoutExpired):
+                    self.process.wait(0.02)
+        stop_group(self.process)
+        for _ in range(32):  # what is left in the pipes, and no more if one is still being fed
+            self.move(0)
+        return not running
+
+    @property
+    def exit_code(self) -> int:
+        return -signal.SIGKILL if self.process.returncode is None else self.process.returncode
 
 
 @dataclass(frozen=True)
@@ -119,25 +116,41 @@ class Finished:
     cut: int = 0  # bytes left out of `output`
 
 
-# The call is over when the program itself exits, not when its pipes close: something that it left
-# in the background may hold them open for hours.
-def _watch(pipes: Pipes, timeout: float) -> tuple[bool, bool]:
-    "Serve the pipes until the process exits. Did we time out first, or were we cancelled?"
-    run, deadline = current_run(), time.monotonic() + timeout
-    while pipes.process.poll() is None:
-        late, cancelled = time.monotonic() >= deadline, bool(run and run.cancelled)
-        if late or cancelled:
-            return late, cancelled
-        if pipes.selector.get_map():
-            pipes.move(0.02)
-        else:
-            with suppress(subprocess.TimeoutExpired):
-                pipes.process.wait(0.02)
-    return False, False
-
-
 # A new session gives the program its own group, and also takes away its terminal, so a password
 # prompt fails at once.
+@contextmanager
+def started(
+    argv: Sequence[str],
+    cwd: str | Path,
+    env: Mapping[str, str],
+    output: Sink,
+    errors: Sink | None = None,
+    stdin: bytes = b"",
+    pass_fds: Sequence[int] = (),
+) -> Iterator[Pipes]:
+    "A running program, which is stopped at the end of the `with` block."
+    process = subprocess.Popen(
+        argv,
+        cwd=cwd,
+        env=env,
+        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE if errors else subprocess.STDOUT,
+        start_new_session=True,
+        pass_fds=pass_fds,
+    )
+    _RUNNING.add(process)
+    try:
+        pipes = Pipes(process, stdin, output, errors)
+        with pipes.selector:
+            yield pipes
+    finally:
+        if process in _RUNNING:
+            stop_group(process)
+        for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
+            pipe.close()
+
+
 def run_process(
     argv: Sequence[str],
     *,
@@ -145,32 +158,41 @@ def run_process(
     env: Mapping[str, str],
     timeout: float,
     stdin: bytes = b"",
-    limit: int = 30_000,
+    limit: int = LIMIT,
     split_stderr: bool = False,
+    on_output: Callable[[str], object] | None = None,
+    report: Callable[[str, str], object] | None = None,
+    pass_fds: Sequence[int] = (),
 ) -> Finished:
-    "Run a program, keeping `limit` bytes of each stream. Raises `OSError` if it cannot start."
-    process = subprocess.Popen(
-        argv,
-        cwd=cwd,
-        env=env,
-        stdin=subprocess.PIPE if stdin else subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE if split_stderr else subprocess.STDOUT,
-        start_new_session=True,
-    )
-    _RUNNING.add(process)
-    try:
-        pipes = Pipes(process, stdin, limit)
-        with pipes.selector:
-            timed_out, cancelled = _watch(pipes, timeout)
-            stop_group(process)
-            for _ in range(32):  # what is left in the pipes, and no more if one is still being fed
-                pipes.move(0)
-    finally:
-        if process in _RUNNING:
-            stop_group(process)
-        for pipe in filter(None, (process.stdin, process.stdout, process.stderr)):
-            pipe.close()
-    code = -signal.SIGKILL if process.returncode is None else process.returncode
-    output, errors = pipes.output, pipes.errors
-    return Finished(code, output.text(), errors.text(), timed_out, cancelled, output.cut)
+    """Run a program, keeping `limit` bytes of each stream. Raises `OSError` if it cannot start.
+
+    `on_output` is given the output as it comes, in bounded pieces, on the caller's thread. So is
+    `report`, which also gets what has been kept so far.
+    """
+    run, deadline = current_run(), time.monotonic() + timeout
+    output, errors = Output(limit), Output(limit)
+
+    def send(text: str) -> None:
+        if on_output:
+            on_output(text)
+        if report:
+            report(text, output.so_far().text())
+
+    live = Live(send)
+
+    def add(data: bytes) -> None:
+        output.add(data)
+        live.add(data)
+
+    def give_up() -> bool:
+        live.flush()
+        return time.monotonic() >= deadline or bool(run and run.cancelled)
+
+    apart = errors.add if split_stderr else None
+    with started(argv, cwd, env, add, apart, stdin, pass_fds) as pipes:
+        exited = pipes.serve(give_up)
+    cancelled = not exited and bool(run and run.cancelled)
+    live.flush(last=True)
+    kept, timed_out = output.so_far(), not exited and not cancelled
+    stderr = errors.so_far().text()
+    return Finished(pipes.exit_code, kept.text(), stderr, timed_out, cancelled, kept.cut)

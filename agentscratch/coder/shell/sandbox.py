@@ -5,8 +5,10 @@ matters when the agent runs as root, who could otherwise mount it all writable a
 """
 
 import os
+import re
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -14,7 +16,8 @@ from pathlib import Path
 
 from agentscratch.coder.placeholders import reserved
 from agentscratch.coder.repository import repository_of, system_path, tracked_secrets
-from agentscratch.coder.shell._scratch import scratch_for
+from agentscratch.coder.shell._network import make_network, way_in
+from agentscratch.coder.shell._scratch import cache_variables, scratch_for
 from agentscratch.coder.shell.process import run_process
 from agentscratch.coder.workspace import Workspace
 
@@ -35,6 +38,14 @@ def _complaint(bwrap: str) -> str | None:
     return (done.output.strip() or "it failed") if done.exit_code else None
 
 
+_APPARMOR = (
+    ". On Ubuntu 24.04 the cause is AppArmor, and the cure is its profile for bubblewrap: "
+    "`sudo apt install apparmor-profiles && sudo install -m 644 "
+    "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/ && "
+    "sudo systemctl reload apparmor`"
+)
+
+
 def why_no_sandbox(workspace: Workspace) -> str | None:
     "`None` if bubblewrap is installed and works. Containers often forbid what it needs."
     if not (bwrap := shutil.which("bwrap", path=system_path(workspace))):
@@ -43,7 +54,8 @@ def why_no_sandbox(workspace: Workspace) -> str | None:
         complaint = _complaint(bwrap)
     except InterruptedError:
         return "the run was cancelled"
-    return complaint and f"bubblewrap does not work here ({complaint})"
+    cure = _APPARMOR if complaint and re.search("RTM_NEWADDR|uid map", complaint) else ""
+    return complaint and f"bubblewrap does not work here ({complaint}){cure}"
 
 
 # A read-only socket still takes connections, and the ones in `/run` and `/tmp` lead to Docker, the
@@ -132,9 +144,61 @@ def _bwrap(workspace: Workspace) -> str:
     return found
 
 
+# Each guarded path is a mount, and bubblewrap takes longer over each than over the one before.
+MAX_MOUNTS = 500
+
+
+def by_folder(paths: list[Path], workspace: Workspace) -> list[Path]:
+    "If `paths` are many, each folder that holds nothing else stands in for those in it."
+    counts = Counter(path.parent for path in paths) if len(paths) > MAX_MOUNTS // 5 else Counter()
+    whole = {f for f, n in counts.items() if workspace.root in f.parents and n == _entries(f)}
+    return sorted({path.parent if path.parent in whole else path for path in paths})
+
+
+def _entries(folder: Path) -> int:
+    return len(os.listdir(folder)) if folder.is_dir() else 0
+
+
+def check_count(paths: list[Path], workspace: Workspace) -> None:
+    if len(paths) > MAX_MOUNTS:
+        tops = Counter(workspace.name(path).partition("/")[0] for path in paths)
+        top, count = tops.most_common(1)[0]
+        where = top if count > 1 else "its top folder"
+        raise OSError(
+            f"it would have to guard {len(paths):,} secret files, repositories and folders that "
+            f"hold them, and the limit is {MAX_MOUNTS}. {count:,} are in {where}. "
+            "Move them out of the workspace or into a folder of their own, or ask for "
+            "`outside_sandbox`."
+        )
+
+
+def writable_folders(workspace: Workspace, writable: Iterable[str | Path]) -> list[Path]:
+    """The real paths of those that exist outside the workspace.
+
+    One that lies in a folder which is writable already is left out, since a command could have made
+    it a link to anywhere.
+    """
+    named = [Path(os.path.normpath(workspace.root / Path(f).expanduser())) for f in writable]
+    already = {workspace.root, *real_paths(named)}
+    folders = real_paths(f for f in named if already.isdisjoint(real_paths(f.parents)))
+    for folder in folders:
+        if any(Path(own).is_relative_to(folder) for own in ("/dev", "/proc", "/run")):
+            raise OSError(f"{folder} cannot be made writable. Name the folders below it instead.")
+    return [folder for folder in folders if folder.is_dir() and not workspace.contains(folder)]
+
+
 @contextmanager
-def sandbox(workspace: Workspace, protected: Iterable[Path]) -> Iterator[tuple[str, ...]]:
+def sandbox(
+    workspace: Workspace,
+    protected: Iterable[Path],
+    writable: Iterable[str | Path] = (),
+    *,
+    background: bool = False,
+    hidden: list[Path] | None = None,
+) -> Iterator[tuple[str, ...]]:
     """The words to put in front of a command. They hold good inside the `with` block.
+
+    The secret files of the workspace that it hides are added to `hidden`.
 
     A read-only or hidden path could be freed by renaming the folder above it. A mount point cannot
     be renamed, so each folder on the way is mounted on itself. The workspace is then mounted over
@@ -146,24 +210,36 @@ def sandbox(workspace: Workspace, protected: Iterable[Path]) -> Iterator[tuple[s
     """
     root, (secrets, guarded) = workspace.root, secrets_and_guarded(workspace)
     repository, scratch = repository_of(workspace), scratch_for(workspace)
+    bwrap, open_to = _bwrap(workspace), [*writable_folders(workspace, writable), root]
     tracked = tracked_secrets(workspace) if secrets else {}
-    committed = [path for path in secrets if tracked.get(path)]
-    secrets = [path for path in secrets if not tracked.get(path)]
+    committed = by_folder([path for path in secrets if tracked.get(path)], workspace)
+    secrets = by_folder([path for path in secrets if not tracked.get(path)], workspace)
+    if hidden is not None:
+        hidden += secrets
     secrets += real_paths(Path.home() / name for name in HOME_SECRETS)
-    around, emptied = surroundings(scratch, [*installs(), *repository], [root, *secrets])
+    around, emptied = surroundings(scratch, [*installs(), *repository], [*open_to, *secrets])
+    if background:
+        make_network(workspace, bwrap)
+
+    def is_open(path: Path) -> bool:
+        return any(map(path.is_relative_to, open_to))
+
     with ExitStack() as stack:
-        inside = filter(workspace.contains, real_paths([*guarded, *protected, *repository[1:]]))
+        inside = filter(is_open, real_paths([*guarded, *protected, *repository[1:]]))
         can_make = os.access(root, os.W_OK)
         fixed = {stack.enter_context(reserved(p)) for p in inside if can_make or os.path.exists(p)}
-        above = {f for path in (*fixed, *secrets) for f in path.parents if root in f.parents}
-        words = [_bwrap(workspace), *WALLS, *_FIND_GIT, *around]
-        for folder in (root, *sorted(above), root):
+        guards = [*fixed, *filter(os.path.exists, secrets)]
+        above = {f for path in (*guards, root) for f in path.parents if is_open(f.parent)}
+        check_count([*guards, *committed, *above], workspace)
+        joined = way_in(workspace)
+        words = [*joined, bwrap, *WALLS, *["--share-net"] * bool(joined), *_FIND_GIT, *around]
+        for name, value in cache_variables(scratch, open_to).items():
+            words += ["--setenv", name, value]
+        for folder in (*open_to, *sorted(above), *sorted(open_to, reverse=True)):
             words += show(folder, "--bind-try")
         words += [word for path in sorted({*fixed, *committed}) for word in show(path)]
         words += [word for path in secrets for word in hide(path)]
-        emptied = [
-            f for f in (Path("/dev"), *emptied) if f != scratch and not workspace.contains(f)
-        ]
+        emptied = [f for f in (Path("/dev"), *emptied) if f != scratch and not is_open(f)]
         for folder in (*emptied, *filter(os.path.isdir, secrets)):
             words += ["--remount-ro", str(folder)]
         yield (*words, "--")

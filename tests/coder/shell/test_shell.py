@@ -12,7 +12,8 @@ import pytest
 
 from agentscratch import Agent, Limits, Reply, ToolCall, current_run
 from agentscratch.coder.shell import clean_env, shell_tool
-from agentscratch.coder.shell.process import HeadAndTail, run_process
+from agentscratch.coder.shell._output import HeadAndTail
+from agentscratch.coder.shell.process import run_process
 from agentscratch.coder.workspace import Workspace
 from agentscratch.tools import Toolbox
 

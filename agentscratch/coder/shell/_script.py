@@ -1,0 +1,82 @@
+"""Hand a command to bash, and learn afterwards whether a pipe hid a failure.
+
+`pytest | tail` exits as `tail` does. `set -o pipefail` would change that, but it would also break
+`yes | head && next` and `if ls | grep -q x`. So the command keeps its meaning, and a trap only
+writes down what each command of a pipeline exited with.
+"""
+
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+_LONGEST = 100_000  # bytes. Linux refuses an argument of over 128 KiB, so more goes in a file.
+
+# The DEBUG trap runs before each command, and before the EXIT trap's own. It stops writing after a
+# while, so that a loop cannot fill the disk. "$_" comes last so that it keeps its value, and
+# the redirection keeps all this out of `set -x`.
+_TRAPS = r"""
+__step() { ((++__steps > 1000 && ${#2})) || printf '%s\t%.40s\0' "$1" "$2" >&LOG; return 0; }
+__steps=0
+trap '{ __step "${PIPESTATUS[*]}" ""; LAST; } 2>/dev/null' EXIT
+trap '{ __step "${PIPESTATUS[*]}" "$BASH_COMMAND" "$_"; } 2>/dev/null' DEBUG
+"""
+
+# These exit with 1 to say "nothing found" or "they differ", which is an answer.
+_ASKS = re.compile(r"(\w+=\S* )*([efz]?grep|rg|ag|pgrep|diff|cmp|git (grep|diff)|which|lsof)\b")
+# A reader such as `head` leaves early. SIGPIPE then ends the writer, or it complains and fails.
+_SIGPIPE, _READER_LEFT = "141", re.compile(r"Broken ?pipe|EPIPE|signal 13|curl: \(23\)", re.I)
+
+
+def _hides_failure(codes: str, ran: Sequence[str]) -> bool:
+    "`codes` are a pipeline's, and its commands are the last of those that `ran`."
+    *earlier, last = codes.split() or ["0"]
+    commands = [*[""] * len(earlier), *ran[:-1]][-len(earlier) :]
+    return last == "0" and any(
+        code not in ("0", _SIGPIPE) and not (code == "1" and _ASKS.match(command))
+        for code, command in zip(earlier, commands, strict=False)
+    )
+
+
+class Script:
+    "The program to start for a command, and the nameless files that it needs, held by `stack`."
+
+    def __init__(self, command: str, stack: ExitStack, *, background: bool = False) -> None:
+        self.command, self._stack, self._log = command, stack, -1
+        self.fds: list[int] = []
+        bash = shutil.which("bash", path="/bin:/usr/bin:/usr/local/bin:/run/current-system/sw/bin")
+        first = "trap wait EXIT; " * background  # a job lasts as long as what it put behind `&`
+        if bash and re.search(r"(?<!\|)\|(?!\|)", command):
+            self._log = self._file("")
+            traps = _TRAPS.replace("LOG", str(self._log))
+            traps = traps.replace("LAST", "wait" if background else ":")
+            first = f". /dev/fd/{self._file(traps)}; "  # on the same line, so errors have true ones
+        text = first + command
+        short = len(os.fsencode(text)) < _LONGEST
+        self.argv = [
+            bash or "/bin/sh",
+            *(["-c", text] if short else [f"/dev/fd/{self._file(text)}"]),
+        ]
+
+    def _file(self, text: str) -> int:
+        file = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        file.write(os.fsencode(text))
+        file.seek(0)
+        self.fds.append(file.fileno())
+        return file.fileno()
+
+    def hidden_failures(self, output: str) -> tuple[str | None, str | None]:
+        "The exit codes, such as `1 | 0`, of the last pipeline if it failed, and of an earlier one."
+        if self._log < 0 or _READER_LEFT.search(output):
+            return None, None
+        log = os.pread(self._log, 1 << 18, 0).decode("utf-8", "replace")
+        steps = re.findall(r"([\d ]+)\t([^\0]*)\0", log)
+        if not steps or steps[-1][1]:  # it was killed, or set a trap of its own
+            return None, None
+        codes, ran = [code for code, _ in steps], [command for _, command in steps[:-2]]
+        changes = [n for n in range(1, len(ran)) if codes[n] != codes[n - 1]]
+        earlier = next((codes[n] for n in changes if _hides_failure(codes[n], ran[:n])), None)
+        last = codes[-1] if _hides_failure(codes[-1], ran) else None
+        return last and last.replace(" ", " | "), earlier and earlier.replace(" ", " | ")
