@@ -5,6 +5,8 @@ same thing in Python, so nothing is trusted for being absent from it.
 """
 
 import re
+from collections import Counter
+from collections.abc import Iterable
 from itertools import pairwise
 
 from agentscratch.coder.approvals.bash import SHELLS, all_commands
@@ -16,7 +18,6 @@ _FORCE = r" (-[a-zA-Z]*f[a-zA-Z]*|--force) "
 # arguments are joined with a space before and after each, so ` -f ` matches a whole word.
 _RULES = [
     ("rm", _RECURSIVE, "deletes whole folders"),
-    ("find", r"^(?!.* -i?(name|path|regex) ).* (-delete|-exec(dir)? rm) ", "deletes all it finds"),
     ("shred|wipefs|blkdiscard|mkfs.*|mke2fs|mkswap|s?fdisk|parted", "", "erases files or disks"),
     ("dd", f" of={_DISK}", "overwrites a disk"),
     (">|tee", f" {_DISK}", "overwrites a disk"),
@@ -56,12 +57,54 @@ def action_of(argv: list[str]) -> tuple[str, list[str]]:
     return " ".join(["git", *rest[:1]]), rest[1:]
 
 
+# A `find` is narrowed by a test of the name that comes before the action, and that holds on every
+# way to it. One that is negated only spares a few files, and one such as `*` spares none.
+def _deletes_all(arguments: list[str], *, piped_to_rm: bool) -> bool:
+    groups = [(False, False, True)]  # narrowed on entry; negated; its earlier branches all narrow
+    narrow = negated = False
+    words = iter(arguments)
+    for word in words:
+        if word in ("!", "-not"):
+            negated = not negated
+            continue
+        outer, excluded, branches = groups[-1]
+        if re.fullmatch(r"-i?(name|path|wholename|regex)", word):
+            narrow |= bool(re.search(r"\w", next(words, ""))) and not negated
+        elif word == "-empty":
+            narrow |= not negated
+        elif word == "(":
+            groups.append((narrow, negated, True))
+        elif word in ("-o", "-or", ","):
+            groups[-1], narrow = (outer, excluded, branches and narrow), outer
+        elif word == ")" and groups[1:]:
+            groups.pop()
+            narrow = outer or (branches and narrow and not excluded)
+        elif word in ("-exec", "-execdir"):
+            if not narrow and next(words, "").rpartition("/")[2] in ("rm", "unlink"):
+                return True
+        elif word == "-delete" and not narrow:
+            return True
+        negated = False
+    return piped_to_rm and not (narrow and groups[0][2])
+
+
 # Deleting a cache is let off, since nothing is lost. Two dangers lie in how commands are put
 # together: feeding a download to a shell, and a function that starts two copies of itself.
-def harm_of(command: str) -> str | None:
-    "What is destructive about `command`, as in 'it deletes whole folders', or `None`."
-    commands = list(all_commands(command))
-    for before, argv in pairwise([[], *commands]):
+def harm_of(command: str, harmless: Iterable[list[str]] = ()) -> str | None:
+    """What is destructive about `command`, as in 'it deletes whole folders', or `None`.
+
+    Each of the commands in `harmless` is let off once, so not a twin that `xargs` adds words to.
+    """
+    commands, let_off = list(all_commands(command)), Counter(map(tuple, harmless))
+    feeds_rm = re.search(r"\|\s*xargs\b[^|;&]{0,80}\brm\b", command)
+    for index, (before, argv) in enumerate(pairwise([[], *commands])):
+        if let_off[tuple(argv)]:
+            let_off[tuple(argv)] -= 1
+            continue
+        if argv[0] == "find":
+            after = [each[0] for each in commands[index + 1 : index + 3] if each[0] != ">"]
+            if _deletes_all(argv[1:], piped_to_rm=bool(feeds_rm) and after[:1] == ["rm"]):
+                return "find deletes all it finds"
         action, arguments = action_of(argv)
         if re.fullmatch(_FINDS_CACHES, " ".join(before)):  # this is the `rm` that it runs
             continue

@@ -7,12 +7,16 @@ is a "no".
 import glob
 import os
 import re
-from itertools import islice, pairwise
+import shutil
+from itertools import islice
 from pathlib import Path
 
+from agentscratch.coder.approvals._searches import holds_no_secret, search_is_safe
+from agentscratch.coder.approvals._sensitive import shows_password
 from agentscratch.coder.approvals.bash import NotPlain, Word, plain_commands
 from agentscratch.coder.placeholders import is_top
 from agentscratch.coder.repository import secret_shown
+from agentscratch.coder.shell import in_scratch
 from agentscratch.coder.workspace import Workspace
 
 # We list the options that each program may have, as a regular expression. A list of forbidden ones
@@ -33,8 +37,8 @@ OPTIONS = {
     "ls": r"-[1AFRSadhilprt]+",
     "nl": r"-ba",
     "pwd": r"-[LP]",
-    "rg": rf"-[FHINSchilnoqsvwx]*[ABCTegmt]?|{_SEARCH}|--(glob|type)=.*|--(files|no-heading)",
-    "sed": r"-n",
+    "rg": rf"-[FHINSchilnoqsvwx]*[ABCTegmt]?|{_SEARCH}|--(glob|type)(=.*)?"
+    r"|--(files|no-heading)",
     "sort": r"-[Vbfhnru]+|-k[\d,.nr]*|-t.?",
     "stat": r"-c.*|--format=.*",
     "tail": r"-[cn]?\+?\d*|-[qv]",
@@ -56,6 +60,7 @@ GIT_OPTIONS = {
     "grep": rf"-[EFGHIPchilnoqvw]*[ABCem]?|{_SEARCH}",
     "merge-base": r"--(all|is-ancestor)",
     "ls-files": r"-[cdmos]|--(cached|deleted|modified|others|exclude-standard)",
+    "remote": r"-v|--verbose",
     "rev-parse": r"--(abbrev-ref|short|show-toplevel|verify|is-inside-work-tree)",
     "status": r"-[bs]+|-u(no|all)?|--(short|branch|porcelain(=v[12])?)",
 }
@@ -95,26 +100,6 @@ def expanded(word: Word, cwd: Path, workspace: Workspace) -> list[str]:
     return sorted(matches) or [word.text]
 
 
-# A recursive search reads files that nobody named. It is safe if there is no secret below where it
-# starts, and it starts in the current folder unless it clearly has both a pattern and a path.
-def holds_no_secret(folder: Path, workspace: Workspace) -> bool:
-    files = (Path(top, name) for top, _, names in os.walk(folder) for name in names)
-    some = list(islice(files, 5000))  # more than this, and we would rather ask than look
-    return len(some) < 5000 and not any(map(workspace.is_secret, some))
-
-
-def search_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
-    if argv[0] == "grep" and not any(re.match(r"-[^-]*r", word) for word in argv):
-        return True
-    operands = [
-        word
-        for before, word in pairwise(argv)
-        if not word.startswith("-") and not re.fullmatch(r"-\w*[ABCTegmt]", before)
-    ]
-    starts = [cwd / word for word in argv[1:] if word] + ([cwd] if len(operands) < 2 else [])
-    return all(holds_no_secret(s.resolve(), workspace) for s in starts if os.path.isdir(s))
-
-
 # Even `git status` runs programs that the repository's settings name. We trust the settings of the
 # workspace's own repository, which the agent cannot change without asking, and those of no other.
 def git_is_safe(arguments: list[str], cwd: Path, workspace: Workspace) -> bool:
@@ -125,8 +110,8 @@ def git_is_safe(arguments: list[str], cwd: Path, workspace: Workspace) -> bool:
     top = next(filter(is_top, (cwd, *cwd.parents)), None)
     if action not in GIT_OPTIONS or not fits(rest, GIT_OPTIONS[action]):
         return False
-    if action == "branch" and not all(word.startswith("-") for word in rest):  # it would make one
-        return False
+    if action in ("branch", "remote") and not all(word.startswith("-") for word in rest):
+        return False  # it would make one
     present = [cwd / word for word in rest if os.path.exists(cwd / word)]
     compared = present if action == "diff" and len(present) > 1 else []  # maybe as plain folders
     if not all(holds_no_secret(path.resolve(), workspace) for path in compared):
@@ -136,18 +121,57 @@ def git_is_safe(arguments: list[str], cwd: Path, workspace: Workspace) -> bool:
         in_history = [word.rpartition(":")[2] for word in rest if ":" in word]
     own = top is None or workspace.root.is_relative_to(top)
     allowed = own and all(may_read(path, cwd, workspace) for path in in_history)
-    return allowed and not secret_shown(action, rest, cwd, workspace)
+    return allowed and not (
+        secret_shown(action, rest, cwd, workspace) or shows_password(action, rest, cwd, workspace)
+    )
 
 
 def fits(arguments: list[str], options: str) -> bool:
     return all(re.fullmatch(f"--|{options}", word) for word in arguments if word.startswith("-"))
 
 
-# A few programs need a rule of their own. A `sed` script can write files, so only "print these
-# lines" is allowed, and the second file given to `uniq` is its output. The words of `echo` and a
-# search pattern are often not paths at all, so they count only if something of that name exists.
+# A `sed` script can write files and run programs, so it may only print lines, quit and substitute.
+# Versions of sed disagree about a `/` in brackets, so we allow none there.
+_REGEX = r"/([^/\\\[\n]|\\[^\nc]|\[\^?+([^\]\[/\\\n]|\[:\w+:\])+\])*/"
+_ADDRESS = rf"(\d+|\$|{_REGEX})"
+_STEP = rf" *({_ADDRESS}(,(\+\d+|{_ADDRESS}))?)? *([pq=]|s{_REGEX}([^/\\\n]|\\[^\nc])*/[gp]*) *"
+
+
+def sed_files(arguments: list[str]) -> list[str] | None:
+    "The files that sed reads, or `None` if it may do more than that."
+    rest, scripts = list(arguments), []
+    while rest and re.fullmatch(r"-[nEr]*e?", rest[0]) and rest[0] != "-":
+        if rest.pop(0).endswith("e"):
+            scripts.append(rest.pop(0) if rest else "")
+    scripts = scripts or [rest.pop(0) if rest else ""]
+    prints = all(re.fullmatch(rf"{_STEP}(;{_STEP})*;?", script) for script in scripts)
+    return rest if prints and not any(word.startswith("-") for word in rest) else None
+
+
+# A virtual environment's `python` is a link to one outside the workspace, which is safe to ask.
+# Some programs, such as cargo and yarn, would run whatever the project's files name.
+VERSIONED = r"python[\d.]*|node|git|rg|uv"
+
+
+def installed_program(name: str, workspace: Workspace) -> Path | None:
+    "The real file that `name` would run, unless the agent could have put it there."
+    if not (re.fullmatch(VERSIONED, name) and (found := shutil.which(name))):
+        return None
+    real = Path(found).resolve()
+    ours = workspace.contains(real) or in_scratch(real, workspace)
+    return real if real.name.startswith(name.rstrip("0123456789.")) and not ours else None
+
+
+# A few programs need a rule of their own. The second file given to `uniq` is its output. The words
+# of `echo` and a search pattern are often not paths at all, so they count only if something of that
+# name exists.
 def argv_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
     program, *arguments = argv
+    if re.fullmatch(VERSIONED, program) and arguments in (["--version"], ["-V"]):
+        return installed_program(program, workspace) is not None
+    if program == "sed":
+        files = sed_files(arguments)
+        return files is not None and all(may_read(word, cwd, workspace) for word in files)
     paths = arguments
     if program in ("echo", "grep", "rg") or argv[:2] == ["git", "grep"]:
         paths = [word for word in arguments if os.path.lexists(cwd / word)]
@@ -161,8 +185,6 @@ def argv_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
         return git_is_safe(arguments, cwd, workspace)
     if program not in OPTIONS or not fits(arguments, OPTIONS[program]):
         return False
-    if program == "sed":
-        return bool(re.fullmatch(r"-n\0\d+(,(\d+|\$))?p", "\0".join(arguments[:2])))
     if program == "diff":  # given a folder, it opens files that nobody named
         return not any(os.path.isdir(cwd / word) for word in arguments)
     if program == "uniq":
@@ -172,23 +194,30 @@ def argv_is_safe(argv: list[str], cwd: Path, workspace: Workspace) -> bool:
 
 # `cd` changes what every later word means. We follow it only where it is certain to work: as the
 # first command, into a folder that exists.
-def is_safe(command: str, cwd: Path, workspace: Workspace) -> bool:
-    "Does `command`, started in the real folder `cwd`, only read the workspace's ordinary files?"
+def unsafe_parts(command: str, cwd: Path, workspace: Workspace) -> list[tuple[str, ...]] | None:
+    "The commands in `command` that may do more than read, or `None` if there is no telling."
+    found = []
     try:
         commands = plain_commands(command) if len(command) < 10_000 else []
         for index, each in enumerate(commands):
             argv = [text for word in each.words for text in expanded(word, cwd, workspace)]
             if each.words[0].pattern or not may_read(".", cwd, workspace):
-                return False
-            if argv[0] == "cd" and index == 0 and len(argv) == 2 and not each.piped:
-                if not can_enter(argv[1], cwd, workspace):
-                    return False
+                return None
+            if argv[0] in ("cd", "pushd", "popd"):
+                is_first = argv[0] == "cd" and index == 0 and len(argv) == 2 and not each.piped
+                if not (is_first and can_enter(argv[1], cwd, workspace)):
+                    return None
                 cwd = (cwd / argv[1]).resolve()
             elif not argv_is_safe(argv, cwd, workspace):
-                return False
+                found.append(tuple(argv))
     except (NotPlain, OSError):
-        return False
-    return bool(commands)
+        return None
+    return found if commands else None
+
+
+def is_safe(command: str, cwd: Path, workspace: Workspace) -> bool:
+    "Does `command`, started in the real folder `cwd`, only read the workspace's ordinary files?"
+    return unsafe_parts(command, cwd, workspace) == []
 
 
 def can_enter(word: str, cwd: Path, workspace: Workspace) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from agentscratch.coder.approvals._destructive import action_of
 from agentscratch.coder.approvals.bash import all_commands, loose_parse
-from agentscratch.coder.repository import secret_shown
+from agentscratch.coder.repository import git, secret_shown
 from agentscratch.coder.shell import in_scratch
 from agentscratch.coder.workspace import Workspace
 
@@ -23,7 +23,9 @@ def guarded_paths(workspace: Workspace, protected: Sequence[Path]) -> list[Path]
     return [Path(os.path.realpath(workspace.root / path)) for path in paths]
 
 
-def concern(real: Path, workspace: Workspace, guarded: Sequence[Path] | None) -> str | None:
+def concern(
+    real: Path, workspace: Workspace, guarded: Sequence[Path] | None, writable: Sequence[Path] = ()
+) -> str | None:
     "Why touching `real` needs a person. `guarded` is `None` for a read."
     name = workspace.name(real)
     if workspace.is_secret(real):
@@ -34,7 +36,8 @@ def concern(real: Path, workspace: Workspace, guarded: Sequence[Path] | None) ->
         or any(folded.is_relative_to(str(path).casefold()) for path in guarded)
     ):
         return f"{name} belongs to git or to the agent's own settings."
-    return None if workspace.contains(real) else f"{name} is outside the workspace."
+    inside = any(map(real.is_relative_to, (workspace.root, *writable)))
+    return None if inside else f"{name} is outside the workspace."
 
 
 # We cannot know which files a program will open. But a command that *names* a sensitive path, or is
@@ -66,9 +69,11 @@ _SEARCHES = ("grep", "rg", "git grep", "git log")
 def paths_in(argv: list[str], cwd: Path) -> list[Path]:
     program, only_looks = argv[0], action_of(argv)[0] in _SEARCHES
     words = [b for a, b in pairwise(argv) if not re.fullmatch(_TEXT, f"{program} {a} {b}")]
+    if argv[:2] == ["git", "commit"]:
+        words = [b for a, b in pairwise(argv) if not re.fullmatch(r"-[aqs]*m|--message", a)]
     if program in ("echo", "printf"):
         words = [word for word in words if re.search(r"[/*~]|\.\.", word)]
-    pairs = [(word, path) for word in words for path in named_paths(word, cwd)]
+    pairs = [(word, path) for word in dict.fromkeys(words) for path in named_paths(word, cwd)]
     return [p for w, p in pairs if not only_looks or w.startswith("-") or os.path.lexists(p)]
 
 
@@ -83,11 +88,42 @@ _GIT_READS = (
 )
 
 
+def git_write(command: str) -> str | None:
+    "Why `command` would fail in the sandbox, if that is because it changes the repository."
+    for action, rest in (action_of(argv) for argv in all_commands(command) if argv[0] == "git"):
+        if not re.fullmatch(_GIT_READS, " ".join([action, *rest]), re.S):
+            return f"{action} may write to .git."
+    return None
+
+
+# In an HTTP address, a user name alone is often a token.
+def shows_password(action: str, words: list[str], cwd: Path, workspace: Workspace) -> bool:
+    "Could this git command print a remote's address that has a password in it?"
+    shows = r"remote (-v|--verbose|get-url|show)\b|config .*(-l\b|--list|url|regexp)"
+    if not re.match(shows, " ".join([action, *words])):
+        return False
+    addresses = git(workspace, "remote", "-v", cwd=cwd)
+    return bool(re.search(r"(?i)https?://[^/\s]*@|://[^/\s]*:[^/\s]*@|://\S*\?", addresses))
+
+
+def secret_added(words: list[str], cwd: Path, workspace: Workspace) -> Path | None:
+    "A secret file that `git add` would stage, though nobody named it."
+    options = "".join(word for word in words if word.startswith("-"))
+    which = ["--modified"] if "-u" in words else ["--modified", "--others"]
+    which += [] if re.search(r"-\w*f", options) else ["--exclude-standard"]
+    paths = [word for word in words if not word.startswith("-")] or [":/"]
+    names = git(workspace, "ls-files", "-z", *which, "--", *paths, cwd=cwd).split("\0")[:-1]
+    found = (Path(os.path.normpath(cwd / name)) for name in names)
+    return next((path for path in found if workspace.is_secret(path) and path.exists()), None)
+
+
 def git_concern(argv: list[str], cwd: Path, workspace: Workspace) -> str | None:
     action, rest = action_of(argv)
-    if not re.fullmatch(_GIT_READS, " ".join([action, *rest]), re.DOTALL):
-        return f"{action} may write to .git."
     where = cwd / argv[argv.index("-C") + 1] if "-C" in argv[1:2] and argv[2:] else cwd
+    if shows_password(action.removeprefix("git "), rest, where, workspace):
+        return f"{action} could print a password, which is in a remote's address."
+    if action == "git add" and (secret := secret_added(rest, where, workspace)):
+        return f"git add would stage {workspace.name(secret)}, which may hold secrets."
     if secret := secret_shown(action.removeprefix("git "), rest, where, workspace):
         return (
             f"{action} could print uncommitted changes to {workspace.name(secret)}, which may hold "
@@ -96,16 +132,35 @@ def git_concern(argv: list[str], cwd: Path, workspace: Workspace) -> str | None:
     return None
 
 
+# Each word costs a look at the disk, and each git command may cost several runs of git.
+_MOST_WORDS, _MOST_GITS = 5000, 50
+
+
 def command_concern(
-    command: str, cwd: Path, workspace: Workspace, guarded: Sequence[Path]
+    command: str,
+    cwd: Path,
+    workspace: Workspace,
+    guarded: Sequence[Path],
+    writable: Sequence[Path] = (),
 ) -> str | None:
+    "Why `command` needs a person whatever the rules say."
     if loose_parse(command).has_error:
         return "The command could not be parsed."
+    seen, words, gits = set(), 0, 0
     for argv in all_commands(command):
+        if (cwd, *argv) in seen:
+            continue
+        seen.add((cwd, *argv))
+        words, gits = words + len(set(argv[1:])), gits + (argv[0] == "git")
+        if words > _MOST_WORDS or gits > _MOST_GITS or len(cwd.parts) > 100:
+            return (
+                f"The command is too long to check: the limit is {_MOST_WORDS:,} arguments, or "
+                f"{_MOST_GITS} git commands. Split it, or write it to a script and run that."
+            )
         if argv[0] == "git" and (reason := git_concern(argv, cwd, workspace)):
             return reason
-        for path in paths_in(argv, cwd):
-            if not in_scratch(path, workspace) and (reason := concern(path, workspace, guarded)):
+        for path in (path for path in paths_in(argv, cwd) if not in_scratch(path, workspace)):
+            if reason := concern(path, workspace, guarded, writable):
                 return reason
         if argv[0] == "cd" and len(argv) == 2:
             cwd = Path(os.path.realpath(cwd / argv[1]))

@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import starmap
 from typing import TYPE_CHECKING
 
 from agentscratch._runtime.extras import install_hint
@@ -32,12 +33,12 @@ def text_of(node: "Node") -> str:
     return (node.text or b"").decode("utf-8", "replace")
 
 
-def walk(root: "Node", only_inside: frozenset[str] | None = None) -> Iterator["Node"]:
-    "Every node in order. With `only_inside`, nodes of other types are not opened."
+def walk(root: "Node", only_inside: frozenset[str]) -> Iterator["Node"]:
+    "The nodes in order. Those whose types are not in `only_inside` are not opened."
     pending = [root]
     while pending:
         yield (node := pending.pop())
-        if only_inside is None or node.type in only_inside:
+        if node.type in only_inside:
             pending += reversed(node.children)
 
 
@@ -120,6 +121,8 @@ def plain_commands(command: str) -> list[Command]:
         if text not in _JOINS and not (gap or apart):
             raise NotPlain(text)
         apart = text in _JOINS
+        if words and words[0].text == "echo":  # an exit code is only ever a number
+            text = re.sub(r"\$\?|\$\{PIPESTATUS\[\d\]\}", "0", text)
         comment = node.type == "comment" and "\n" not in text
         if not (apart or comment or _HARMLESS.fullmatch(text)):
             words.append(plain_word(text))
@@ -181,32 +184,52 @@ def _split(redirect: "Node") -> tuple[list["Node"], list["Node"]]:
     return words[:1], words[1:] + redirect.children_by_field_name("argument")
 
 
-def _strays(node: "Node") -> Iterator["Node"]:
-    "The arguments of the command `node` that come after a redirection."
-    while parent := node.parent:
-        if parent.type == "redirected_statement":
-            for redirect in parent.children_by_field_name("redirect"):
-                for each in (redirect, *redirect.children_by_field_name("redirect")):
-                    yield from _split(each)[1]
-        elif parent.type not in ("list", "pipeline", "negated_command") or node.next_sibling:
-            return
-        node = parent
+def _strays(statement: "Node") -> Iterator["Node"]:
+    "The arguments that come after a statement's redirections."
+    for redirect in statement.children_by_field_name("redirect"):
+        for each in (redirect, *redirect.children_by_field_name("redirect")):
+            yield from _split(each)[1]
+
+
+# The strays are handed down the tree, because finding a node's parent takes a walk from the root.
+def _commands_in(command: str) -> Iterator[tuple["Node", list["Node"]]]:
+    "Each command with its words, and each redirection with its target."
+    pending: list[tuple[Node, list[Node]]] = [(loose_parse(command), [])]
+    while pending:
+        node, strays = pending.pop()
+        children = node.children
+        if node.type == "command":
+            name, arguments = map(node.children_by_field_name, ("name", "argument"))
+            yield node, [*name, *arguments, *strays]
+        elif node.type == "file_redirect":
+            yield node, _split(node)[0]
+        if node.type == "redirected_statement":
+            strays = [*_strays(node), *strays]
+            pending += [(child, strays) for child in reversed(children)]
+        elif children:
+            is_chain = node.type in ("list", "pipeline", "negated_command")
+            pending += [(children[-1], strays if is_chain else [])]
+            pending += [(child, []) for child in reversed(children[:-1])]
 
 
 # The target of a redirection is reported as a command of its own, whose program is `>` or `<`.
-def _argv_of(node: "Node") -> list[str]:
+def _argv_of(node: "Node", parts: list["Node"]) -> list[str]:
+    words = [loose_word(part) for part in parts]
     if node.type == "command":
-        parts = node.children_by_field_name("name") + node.children_by_field_name("argument")
-        return unwrapped([loose_word(part) for part in (*parts, *_strays(node))])
-    if node.type == "file_redirect":
-        targets = [loose_word(part) for part in _split(node)[0]]
-        return [">" if ">" in text_of(node) else "<", *targets]
-    return []
+        return unwrapped(words)
+    return [">" if ">" in text_of(node) else "<", *words]
+
+
+def written_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
+    "The commands that stand in the text itself: as `all_commands` has each, and as it is written."
+    for node, parts in _commands_in(command):
+        if node.type == "command" and parts:
+            yield _argv_of(node, parts), [text_of(part) for part in parts]
 
 
 def all_commands(command: str, depth: int = 4) -> Iterator[list[str]]:
     "A best guess at every command that `command` may run."
-    for argv in filter(None, map(_argv_of, walk(loose_parse(command)))):
+    for argv in filter(None, starmap(_argv_of, _commands_in(command))):
         yield argv
         scripts = [" ".join(argv[1:])] if argv[0] == "eval" else []
         for index, word in enumerate(argv[:-1]):

@@ -11,8 +11,14 @@ from urllib.parse import urlsplit
 from agentscratch import Tool, ToolCall, ToolError
 from agentscratch._runtime.text import printable
 from agentscratch.coder.approvals._destructive import harm_of
-from agentscratch.coder.approvals._safe import is_safe
-from agentscratch.coder.approvals._sensitive import command_concern, concern, guarded_paths
+from agentscratch.coder.approvals._disposable import harmless_removals
+from agentscratch.coder.approvals._safe import unsafe_parts
+from agentscratch.coder.approvals._sensitive import (
+    command_concern,
+    concern,
+    git_write,
+    guarded_paths,
+)
 from agentscratch.coder.approvals.bash import all_commands
 from agentscratch.coder.files.tools import paths_of, preview
 from agentscratch.coder.shell.tool import obeys_launcher
@@ -30,16 +36,23 @@ class Risk:
     kind: Literal["read", "safe", "edit", "command", "sensitive", "destructive"]
     reason: str = ""
     always: str | None = None
+    parts: Sequence[tuple[str, ...]] = ()  # what rules would have to cover, if they may
 
 
 READERS = ("read_file", "list_dir", "glob", "grep")
 WRITERS = ("write_file", "edit", "apply_patch")
+NO_SANDBOX = "The command would run with no sandbox."
 
 
 def text_argument(call: ToolCall, name: str, default: str | None = None) -> str:
     if not isinstance(value := call.input.get(name, default), str):
         raise ValueError(f"{name} must be a string")
     return value
+
+
+def is_set(call: ToolCall, name: str) -> bool:
+    "Is this flag on? A tool takes the text `true` for it too."
+    return str(call.input.get(name)).lower() in ("true", "t", "yes", "y", "on", "1")
 
 
 def file_risk(call: ToolCall, workspace: Workspace, guarded: Sequence[Path]) -> Risk:
@@ -56,28 +69,37 @@ def file_risk(call: ToolCall, workspace: Workspace, guarded: Sequence[Path]) -> 
     return Risk("edit", f"It changes {names}.", f"edits to {names}")
 
 
-def shell_risk(call: ToolCall, workspace: Workspace, guarded: Sequence[Path]) -> Risk:
+def shell_risk(
+    call: ToolCall, workspace: Workspace, guarded: Sequence[Path], writable: Sequence[Path]
+) -> Risk:
     command = text_argument(call, "command")
     cwd = workspace.resolve(text_argument(call, "cwd", "."))
     if "\0" in command:
         raise ValueError("the command has a NUL character in it")
-    if harm := harm_of(command):
+    if harm_of(command) and (
+        harm := harm_of(command, harmless_removals(command, cwd, workspace, guarded))
+    ):
         return Risk("destructive", f"The command is destructive: {harm}.")
-    if is_safe(command, cwd, workspace):
+    if (parts := unsafe_parts(command, cwd, workspace)) == []:
         return Risk("safe")
     always = f"exactly {command!r} in {workspace.name(cwd)!r}, with no sandbox"
-    if reason := concern(cwd, workspace, guarded) or command_concern(
-        command, cwd, workspace, guarded
-    ):
-        return Risk("sensitive", f"{reason} The command would run with no sandbox.", always)
+    reason = concern(cwd, workspace, guarded, writable)
+    if reason := reason or command_concern(command, cwd, workspace, guarded, writable):
+        return Risk("sensitive", f"{reason} {NO_SANDBOX}", always)
+    if reason := git_write(command):
+        return Risk("sensitive", f"{reason} {NO_SANDBOX}", always, parts or ())
     reason = "The command may do more than read the workspace."
     if any(argv[0] in ("grep", "rg") for argv in list(all_commands(command))[:1]):
         reason += " The grep tool skips secret files, and needs no approval."
-    return Risk("command", reason, always)
+    return Risk("command", reason, always, parts or ())
 
 
 def risk_of(
-    call: ToolCall, tool: Tool[..., Any], workspace: Workspace, protected: Sequence[Path] = ()
+    call: ToolCall,
+    tool: Tool[..., Any],
+    workspace: Workspace,
+    protected: Sequence[Path] = (),
+    writable: Sequence[Path] = (),
 ) -> Risk:
     """Raises `ValueError` or `ToolError` if the call's arguments make no sense.
 
@@ -86,7 +108,7 @@ def risk_of(
     treated as a stranger.
     """
     if obeys_launcher(tool):
-        return shell_risk(call, workspace, guarded_paths(workspace, protected))
+        return shell_risk(call, workspace, guarded_paths(workspace, protected), writable)
     if call.name in READERS + WRITERS:
         return file_risk(call, workspace, guarded_paths(workspace, protected))
     if call.name == "web_search":
@@ -110,7 +132,9 @@ def preview_of(call: ToolCall, tool: Tool[..., Any], workspace: Workspace, risk:
     "The diff, the command or the arguments. Raises `ToolError` for an edit that would fail."
     if obeys_launcher(tool):
         cwd = workspace.name(workspace.resolve(call.input.get("cwd", ".")))
-        return visible(("" if cwd == "." else f"# in {cwd!r}\n") + call.input["command"])
+        notes = "" if cwd == "." else f"# in {cwd!r}\n"
+        notes += "# in the background\n" if is_set(call, "background") else ""
+        return visible(notes + call.input["command"])
     if call.name in WRITERS:
         try:
             return visible(preview(call, workspace).replace("\r\n", "\n"))

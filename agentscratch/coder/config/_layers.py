@@ -42,8 +42,9 @@ _HOMES = dict.fromkeys(["version", *KEYS], "at the top of the file, before any [
     name: f"under [{table}]" for table, record in TABLES.items() for name in names_in(record)
 }
 # The tables whose keys are the user's own cannot have these. The ones left out are ordinary names
-# for a variable or a header.
-_MISPLACED = _HOMES.keys() - {"effort", "options", "headers"}
+# for a variable or a header. The newer ones are left out because a valid file may have them there.
+_NEWER = {"allowed_commands", "writable"}
+_MISPLACED = _HOMES.keys() - _NEWER - {"effort", "options", "headers"}
 _ALSO_OPTIONS = {"mcp_servers", "provider", "temperature", "thinking", "version"}  # in some API
 
 
@@ -179,7 +180,7 @@ def _new_value(config: Config, key: str, value: Any) -> Any:
         given = {"name": name} if table == "subagents" else {}
         return {**old, name: record_of(NAMED[table], value, key, **given)}
     if table in ("options", "headers") and isinstance(value, Mapping):
-        ours = _HOMES.keys() - (_ALSO_OPTIONS if table == "options" else {"version"})
+        ours = _HOMES.keys() - _NEWER - (_ALSO_OPTIONS if table == "options" else {"version"})
         check_keys([name for name in value if name in ours], [], table)
     if table not in TABLES:
         return record_of(Prices, value, key) if table == "prices" else value

@@ -32,8 +32,10 @@ def is_harmless(setting: Setting, mine: Config) -> bool:
     if key == "developer_instructions":
         return not mine.developer_instructions
     if key == "approval":
-        stricter = ("never",) if mine.approval == "never" else ("never", "on-request")
-        return theirs.approval in (mine.approval, *stricter)
+        stricter = () if mine.approval in ("never", "plan") else ("plan", "on-request")
+        return theirs.approval in (mine.approval, "never", *stricter)
+    if key == "allowed_commands":
+        return set(theirs.allowed_commands) <= set(mine.allowed_commands)
     if key == "allowed_tools":
         return "*" in mine.allowed_tools or set(theirs.allowed_tools) <= set(mine.allowed_tools)
     if key in ("limits.max_steps", "limits.max_input_tokens", "limits.max_cost"):

@@ -15,7 +15,7 @@ def project_file(project: Path) -> Path:
 
 
 def file_for(project: Path, kind: str) -> Path:
-    """Where the `memory`, `trust` or `prompts` of the real path `project` are kept.
+    """Where the `memory`, `trust`, `rules` or `prompts` of the real path `project` are kept.
 
     They are in the user's data folder, where no clone can plant them. Each project has a file of
     its own, so agents in two projects never have to merge their changes to one.

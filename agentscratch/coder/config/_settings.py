@@ -17,7 +17,7 @@ from agentscratch._runtime.records import FieldError, check_fields
 from agentscratch._runtime.text import printable
 from agentscratch._wire.transport import is_usable_url
 from agentscratch.client import DEFAULT_MODEL, Prices
-from agentscratch.coder.approvals.plugin import MODES
+from agentscratch.coder.approvals import ALL_MODES, Rule
 from agentscratch.coder.config._formatting import masked, written
 from agentscratch.coder.hooks import Hook
 from agentscratch.coder.mcp import Server
@@ -34,6 +34,7 @@ _IN_WORDS = {
     r"^\S+$": "Each item must be one word, with no spaces",
     r"^[A-Za-z_][A-Za-z0-9_]*$": "A variable's name has letters, digits and _, and no digit first",
     r"^[^\x00]*$": "A value cannot hold the character NUL",
+    r"^[^\x00$]+$": "Each item must be a folder, such as ~/.cache, with no variable in it",
     r"^[^/\s]+$": "Each item must be a host, with no spaces and no /",
     r"^\S(.*\S)?$": "It must be a name on one line, with no spaces around it",
     r"^[a-z]+$": "It must be one word in lower case, such as low or high",
@@ -60,13 +61,14 @@ Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 
 @dataclass(frozen=True, kw_only=True)
 class Shell:
-    "The environment of commands and hooks."
+    "The environment of commands and hooks, and where a sandboxed command may write."
 
     secret_patterns: Sequence[Word] = SECRET_PATTERNS
     keep: Sequence[Word] = ()
     env: Mapping[Variable, Annotated[str, Field(pattern=r"^[^\x00]*$")]] = field(
         default_factory=dict, repr=False
     )
+    writable: Sequence[Annotated[str, Field(pattern=r"^[^\x00$]+$")]] = ()
 
     def __post_init__(self) -> None:
         _check_and_freeze(self)
@@ -99,6 +101,7 @@ class Config:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     debug: bool = False
     approval: str = "on-request"
+    allowed_commands: Sequence[str] = ()
     allowed_tools: Sequence[Annotated[str, Field(pattern=r"^[^\s,]+$")]] = ("*",)
     developer_instructions: str = ""
     user_instructions: str = ""
@@ -117,8 +120,13 @@ class Config:
 
     def __post_init__(self) -> None:
         _check_and_freeze(self)
-        if self.approval not in MODES:
-            raise ConfigError(f"approval: {self.approval!r} is not one of {', '.join(MODES)}.")
+        if self.approval not in ALL_MODES:
+            raise ConfigError(f"approval: {self.approval!r} is not one of {', '.join(ALL_MODES)}.")
+        for rule in self.allowed_commands:
+            try:
+                Rule.parse(rule)
+            except ValueError as error:
+                raise ConfigError(f"allowed_commands: {masked(str(error))}") from None
         if self.base_url is not None and not is_usable_url(self.base_url):
             raise ConfigError("base_url: It must be an http:// or https:// address.")
         try:

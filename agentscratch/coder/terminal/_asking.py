@@ -22,11 +22,31 @@ def answer_in(line: str | None, question: Question) -> Answer | None:
     word = word.lower().rstrip(",.:")
     if word in ("n", "no"):
         return Answer(False, reason=reason.strip())
-    if word in ("y", "yes") and not reason:
+    if reason:
+        return None
+    if word == "yes" or (word == "y" and not question.destructive):
         return Answer(True)
-    if word in ("a", "always") and not reason and question.always:
+    if word in ("a", "always") and question.always:
         return Answer(True, always=True)
+    if word in ("s", "save") and question.can_save:
+        return Answer(True, always=True, save=True)
+    if word in ("e", "every") and question.wider:
+        return Answer(True, wider=True)
     return None
+
+
+def options_for(question: Question) -> dict[str, str]:
+    "What may be typed, and what each answer means."
+    options = {"yes": "run it, this once"} if question.destructive else {"y": "yes"}
+    options["n [reason]"] = "no, and tell the model why"
+    if always := question.always:
+        is_long = len(always) >= 200 and not always.startswith("`")  # rules are shown in full
+        options["a"] = f"always in this conversation: {'exactly this' if is_long else always}"
+    if question.can_save:
+        options["s"] = "the same, and save it for this project (/rules lists and removes)"
+    if question.wider:
+        options["e"] = f"always in this conversation: {question.wider}"
+    return options
 
 
 def show_question(question: Question, screen: Screen, by: str) -> None:
@@ -34,12 +54,8 @@ def show_question(question: Question, screen: Screen, by: str) -> None:
     panel = question_panel(question, by)
     screen.show(panel)
     height = len(screen.console.render_lines(panel))
-    options = [("  y", "yes"), ("  n [reason]", "no, and tell the model why")]
-    if question.always:
-        always = question.always if len(question.always) < 200 else "exactly this"
-        options.append(("  a", f"always in this conversation: {visible(always)}"))
-    screen.show(columns(options))
-    if height + 6 > screen.console.height:
+    screen.show(columns((f"  {key}", visible(text)) for key, text in options_for(question).items()))
+    if height + 8 > screen.console.height:
         screen.say(f"This takes {height} lines. Scroll up to read all of it.", "bold yellow")
 
 
@@ -67,12 +83,12 @@ class Asker(Plugin):
         run, screen, answer = self._run.get(), self.display.screen, None
         with screen.paused():  # no spinner, and no other thread's output
             show_question(question, screen, self.display.name_of(run))
-            prompt = "Allow? [y/n/a]" if question.always else "Allow? [y/n]"
+            prompt = f"Allow? [{'/'.join(key.split()[0] for key in options_for(question))}]"
+            hint = "To give an instruction, put n before it."
+            hint = "To run it, type the whole word yes." if question.destructive else hint
             while answer is None:
                 answer = answer_in(self.keyboard.answer(prompt, lambda: run.cancelled), question)
                 if answer is None:
-                    screen.say(
-                        "That is not an answer. To give an instruction, put n before it.", "dim"
-                    )
+                    screen.say(f"That is not an answer. {hint}", "dim")
             self.display.approved.add((run, question.call.id))
         return answer
