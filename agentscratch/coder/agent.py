@@ -5,6 +5,7 @@
 | The caller's | They may change a call, and approvals must judge what will really run |
 | Hooks and approvals | See `guards` |
 | Compaction | It rewrites the history before the session saves it |
+| The mode's notes, and steering | What they add must follow a compaction, and be saved |
 | The session, and its checkpoints | A call is logged as started only when nothing can refuse it |
 """
 
@@ -18,9 +19,9 @@ from platformdirs import user_config_path, user_data_path
 from agentscratch._runtime.text import printable
 from agentscratch._wire.models import describe_model
 from agentscratch.agent import Agent, Plugin, Prompt, Run
-from agentscratch.client import Client, Model
+from agentscratch.client import Block, Client, Model
 from agentscratch.coder import from_config
-from agentscratch.coder.approvals import Answer, Approvals, Question
+from agentscratch.coder.approvals import Answer, Approvals, Question, SavedRules
 from agentscratch.coder.checkpoints import Checkpoints
 from agentscratch.coder.config import (
     Config,
@@ -33,11 +34,16 @@ from agentscratch.coder.config import (
 from agentscratch.coder.context import Compaction
 from agentscratch.coder.context.compaction import Compacted
 from agentscratch.coder.debug import DebugLog
+from agentscratch.coder.guides import Warn
 from agentscratch.coder.hooks import Hooks
 from agentscratch.coder.mcp import connect
 from agentscratch.coder.planning import Memory, Plan
-from agentscratch.coder.prompt import Warn, briefing, system_prompt
+from agentscratch.coder.prompt import briefing, system_prompt
 from agentscratch.coder.sessions import Log, Session
+from agentscratch.coder.shell import Jobs
+from agentscratch.coder.situation import ModeNotes, mode_in, situation
+from agentscratch.coder.skills import Skills
+from agentscratch.coder.steering import Steering
 from agentscratch.coder.workspace import Workspace
 from agentscratch.events import Event
 from agentscratch.tools import Toolbox
@@ -60,17 +66,10 @@ def briefing_for(workspace: Workspace, config: Config, client: Model, warn: Warn
     window = config.context_window or describe_model(client).window or 200_000
     developer, user = config.developer_instructions, config.user_instructions
     room = min(32_000, window // 2)  # characters, so about an eighth of a small window
-    return briefing(workspace, developer=developer, user=user, room=room, warn=warn)
-
-
-def prompt_with(shared: str, tools: Toolbox, memory: Memory, warn: Warn) -> str:
-    "The main agent's system prompt. A damaged memory file costs only a notice."
-    try:
-        notes = memory.text() if tools.get("memory") else ""
-    except ValueError as error:
-        notes = ""
-        warn(str(error))
-    return system_prompt(shared, [each.name for each in tools], notes)
+    personal = from_config.is_personal(config)
+    return briefing(
+        workspace, developer=developer, user=user, room=room, warn=warn, personal=personal
+    )
 
 
 class CodingAgent(Agent):
@@ -86,6 +85,7 @@ class CodingAgent(Agent):
         client: Model | None = None,
         config: Config | None = None,
         ask: Callable[[Question], Answer] | None = None,
+        ask_destructive: bool = False,
         plugins: Iterable[Plugin] = (),
         tools: Iterable[Callable[..., Any]] = (),
         **settings: Any,
@@ -96,6 +96,9 @@ class CodingAgent(Agent):
         # Not confined, since approvals can do better than refuse a path outside: they can ask.
         self.workspace = workspace = Workspace(cwd, confined=False)
         self.plan, self.memory = Plan(), Memory(file_for(workspace.root, "memory"))
+        self.skills = Skills(workspace, personal=from_config.is_personal(config))
+        self.steering = Steering()
+        notices += self.skills.problems
         self._own_client: Client | None = None  # one that we made, and so must close
 
         # If a step fails, the caller has nothing to close, so the stack undoes the earlier ones.
@@ -113,33 +116,49 @@ class CodingAgent(Agent):
                 warn(f"The debug log is {log.path}")
 
             shared = briefing_for(workspace, config, client, warn)
-            built_in = from_config.built_in_tools(workspace, config)
-            own = list(Toolbox([*built_in, self.plan.todos, self.memory.memory, *Toolbox(tools)]))
+            self.jobs = stack.enter_context(Jobs())
+            built_in = from_config.built_in_tools(workspace, config, self.jobs)
+            built_in += [self.plan.todos, self.memory.memory]
+            theirs = Toolbox(tools)  # these win over the two that follow
+            extras = [self.jobs.tool, *([self.skills.tool] if self.skills else [])]
+            extras = [each for each in extras if not theirs.get(each.name)]
+            own = list(Toolbox([*built_in, *extras, *theirs]))
             subagents = from_config.subagents_for(config, own)
             self.mcp = stack.enter_context(connect(config.mcp_servers, cwd=workspace.root))
-            toolbox = from_config.toolbox_for(config, own, subagents, self.mcp, shared, warn)
+            toolbox = from_config.toolbox_for(
+                config, own, subagents, self.mcp, shared, workspace, warn
+            )
 
             # Starting a sub-agent needs no approval, because each of its calls will.
             names = [each.name for each in subagents if from_config.is_allowed(each.name, config)]
+            names += ["job"] if toolbox.get("job") is self.jobs.tool else []
             self.approvals = Approvals(
                 workspace,
                 mode=config.approval,
                 ask=ask,
                 protected=[user_config_path("agentscratch"), data],  # or it could widen its rights
                 trusted=["todos", "memory", *names],
+                allowed_commands=config.allowed_commands,
+                writable=config.shell.writable,
+                saved_rules=SavedRules(file_for(workspace.root, "rules"), workspace.root),
+                ask_destructive=ask_destructive,
             )
+            modes = ModeNotes(self.approvals)
+            plugins += guards(self.approvals, config)
             self.compaction = Compaction(window=config.context_window, notes=self.plan.text)
             super().__init__(
                 client,
                 tools=toolbox,
-                system=prompt_with(shared, toolbox, self.memory, warn),
+                system=self._prompt(shared, toolbox, warn),
                 limits=config.limits,
-                plugins=[*plugins, *guards(self.approvals, config), self.compaction],
+                plugins=[*plugins, self.compaction, modes, self.steering],
             )
             self._our_prompt = self.system
 
             # These two add themselves to the end of the plugins.
-            self.session = Session(self, workspace=workspace.root, state={"plan": self.plan})
+            self.session = Session(
+                self, workspace=workspace.root, state={"plan": self.plan, "mode": modes}
+            )
             stack.enter_context(self.session)
             self.checkpoints = Checkpoints(self.session, workspace)
 
@@ -155,6 +174,10 @@ class CodingAgent(Agent):
         if model and model != self._config.model:
             self._config = applied(self._config, [Setting("model", model, "the client")])
         return self._config
+
+    def steer(self, prompt: str | list[Block]) -> None:
+        "Give the model a message at its next step. Any thread may call this."
+        self.steering.add(prompt)
 
     def set_model(self, name: str) -> None:
         "Go on with another model of the same provider. If that fails, nothing changes."
@@ -196,7 +219,7 @@ class CodingAgent(Agent):
             self.session.charge(payer.usage, payer.cost)
 
     def close(self) -> None:
-        "Save and release the session, and stop the servers. It is safe to call twice."
+        "Save and release the session, and stop the servers and jobs. It is safe to call twice."
         stack, self._stack = self._stack, None
         if stack:
             with stack:
@@ -220,17 +243,37 @@ class CodingAgent(Agent):
     ) -> Generator[Event, None, None]:
         # Every way to run comes through here. A closed agent would work on with nothing saved.
         self._check_ready(idle=False)
+        if not (self.history or self.active) and mode_in(self.system) != self.approvals.mode:
+            self._renew_prompt()
         return super()._events(run, prompt, silent)
 
     def _start_afresh(self) -> None:
-        "Forget what belonged to the last conversation. A new prompt costs no cache at this point."
+        "Forget what belonged to the last conversation."
         self.workspace.forget()
         self.approvals.forget()
+        self.steering.take()
         self.last_result = None
+        self._renew_prompt()
+
+    def _prompt(self, shared: str, tools: Toolbox, warn: Warn) -> str:
+        "The main agent's system prompt. A damaged memory file costs only a notice."
+        try:
+            notes = self.memory.text() if tools.get("memory") else ""
+        except ValueError as error:
+            notes = ""
+            warn(str(error))
+        skills = self.skills.text() if tools.get("use_skill") is self.skills.tool else ""
+        names = [each.name for each in tools]
+        return system_prompt(
+            shared, names, notes, skills=skills, situation=situation(self.approvals)
+        )
+
+    def _renew_prompt(self) -> None:
+        "For the start of a conversation, where a new system prompt costs no cache."
         if self.system == self._our_prompt:  # the caller has not put in one of their own
             warnings: list[str] = []
             shared = briefing_for(self.workspace, self._config, self.client, warnings.append)
-            system = prompt_with(shared, self.tools, self.memory, warnings.append)
+            system = self._prompt(shared, self.tools, warnings.append)
             if system != self.system:
                 self.reconfigure(system=system)
                 self._our_prompt = self.system

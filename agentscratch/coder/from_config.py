@@ -30,10 +30,10 @@ from agentscratch.coder.config import (
 )
 from agentscratch.coder.custom_tools import discover_tools, tool_folders
 from agentscratch.coder.files import file_tools
+from agentscratch.coder.guides import Warn
 from agentscratch.coder.mcp import Connections, expanded
-from agentscratch.coder.prompt import Warn
 from agentscratch.coder.search import search_tools
-from agentscratch.coder.shell import clean_env, shell_tool
+from agentscratch.coder.shell import Jobs, clean_env, shell_tool
 from agentscratch.coder.subagents import INVESTIGATOR, REVIEWER, SubAgent, subagent_tool
 from agentscratch.coder.web import web_tools
 from agentscratch.coder.workspace import Workspace
@@ -134,13 +134,18 @@ def hook_environment(config: Config) -> dict[str, str]:
     return clean_env(**shell_options(config))
 
 
-def built_in_tools(workspace: Workspace, config: Config) -> Tools:
+def is_personal(config: Config) -> bool:
+    "Are the user's own guide and skills wanted? A bare `Config()` reads nothing of theirs."
+    return getattr(config, "personal", True) and config.project is not None
+
+
+def built_in_tools(workspace: Workspace, config: Config, jobs: Jobs | None = None) -> Tools:
     try:
         if is_allowed("shell", config):
             parse("")  # approvals will need this parser: find out now, and not in a paid run
     except ImportError as error:
         raise ConfigError(str(error)) from None
-    shell = shell_tool(workspace, **shell_options(config))
+    shell = shell_tool(workspace, jobs=jobs, **shell_options(config))
     web = web_tools(allow_private=config.web.allow_private)
     return [*file_tools(workspace), *search_tools(workspace), shell, *web]
 
@@ -177,14 +182,20 @@ def outside_tools(mcp: Connections, folders: Iterable[Path], taken: list[str], w
 
 # A sub-agent borrows its parent's tools, so it cannot have one that is switched off. If that leaves
 # it with none, it is not offered.
-def subagent_tools(team: Sequence[SubAgent], tools: Tools, briefing: str) -> Tools:
+def subagent_tools(
+    team: Sequence[SubAgent], tools: Tools, briefing: str, workspace: Workspace | None = None
+) -> Tools:
     "A tool for each sub-agent that can work with `tools`. `briefing` is added to its prompt."
     plain, made = {each.name for each in tools}, []
     for each in team:
         usable = [name for name in each.tools if name in plain | {one.name for one in team}]
+        if "shell" in usable and "job" in plain - set(usable):
+            usable.append("job")
+        reviews = each.name == REVIEWER.name and "read_file" in usable
         if usable or not each.tools:
             each = replace(each, tools=usable, prompt=f"{each.prompt}\n\n{briefing}")
-            made.append(subagent_tool(each, tools=tools if plain.issuperset(usable) else None))
+            lent = tools if plain.issuperset(usable) else None
+            made.append(subagent_tool(each, tools=lent, diff_of=workspace if reviews else None))
     return made
 
 
@@ -203,7 +214,13 @@ def unknown_names(config: Config, names: list[str]) -> list[str]:
 
 
 def toolbox_for(
-    config: Config, own: Tools, team: list[SubAgent], mcp: Connections, briefing: str, warn: Warn
+    config: Config,
+    own: Tools,
+    team: list[SubAgent],
+    mcp: Connections,
+    briefing: str,
+    workspace: Workspace,
+    warn: Warn,
 ) -> Toolbox:
     """The tools to offer: our `own`, those of servers and files, and one for each sub-agent.
 
@@ -216,8 +233,16 @@ def toolbox_for(
         warn("The project has changed since you trusted it, so its tool files are ignored.")
     folders = tool_folders(project, trusted=not request) if project else []
     others = outside_tools(mcp, folders, taken, warn)
-    for notice in unknown_names(config, taken + [each.name for each in others]):
+    for notice in unknown_names(
+        config, [*taken, "use_skill", "show_diff", *(each.name for each in others)]
+    ):
         warn(notice)
-    tools = [each for each in own + others if is_allowed(each.name, config)]
+    # Whoever may start a job may also stop it.
+    judged = {
+        each.name: "shell"
+        for each in own
+        if isinstance(getattr(each.function, "__self__", None), Jobs)
+    }
+    tools = [each for each in own + others if is_allowed(judged.get(each.name, each.name), config)]
     team = [each for each in team if is_allowed(each.name, config)]
-    return Toolbox(tools + subagent_tools(team, tools, briefing))
+    return Toolbox(tools + subagent_tools(team, tools, briefing, workspace))

@@ -13,8 +13,7 @@ import pytest
 from config_helpers import Places, write
 
 from agentscratch import Client, Plugin, Reply, Usage, tool
-from agentscratch.coder import CodingAgent
-from agentscratch.coder import prompt as guides
+from agentscratch.coder import CodingAgent, guides
 from agentscratch.coder.approvals import Answer
 from agentscratch.coder.config import Config, ConfigError, load_config, untrusted
 from agentscratch.coder.sessions import SessionError, read_log
