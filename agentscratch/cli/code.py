@@ -2,7 +2,7 @@
 
 Nothing heavy is imported until the command runs, so that `--help` is quick.
 
-With `--json`, even a mistake in the options gets its object.
+With `--json` or `--jsonl`, even a mistake in the options gets its object.
 """
 
 import logging
@@ -26,14 +26,14 @@ if TYPE_CHECKING:
 
 class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        as_json = "--json" in args
+        as_json, as_lines = "--json" in args, "--jsonl" in args
         try:
             return super().parse_args(ctx, args)
         except Exception as error:
-            if as_json and hasattr(error, "format_message"):
+            if (as_json or as_lines) and hasattr(error, "format_message"):
                 from agentscratch.coder.terminal import Outcome, deliver
 
-                outcome = Outcome(as_json)
+                outcome = Outcome(as_json, as_lines)
                 outcome.end("error", error.format_message())
                 deliver(outcome.json())
             raise
@@ -84,7 +84,7 @@ def _work(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
         raise ValueError("--log goes with --demo. Every other conversation is saved as it goes.")
     if demo and any(value for name, value in request.items() if name != "cwd" or value != Path()):
         raise ValueError(
-            "--demo has its own prompt, folder and settings. It takes only --json and --log."
+            "--demo has its own prompt and settings. It takes only --json, --jsonl and --log."
         )
     from agentscratch.coder.terminal import ending_signals
 
@@ -119,7 +119,10 @@ def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
 
     reserve = outcome.as_json or not (outcome.on_screen or demo)
     try:
-        with stdout_reserved() if reserve else nullcontext():
+        with (
+            stdout_reserved() if reserve else nullcontext(sys.stdout) as file,
+            outcome.reporting(file),
+        ):
             _work(outcome, demo, request)
     except KeyboardInterrupt:
         outcome.end("interrupted", "The run was interrupted.")
@@ -130,29 +133,29 @@ def _attempt(outcome: "Outcome", demo: bool, request: dict[str, Any]) -> None:
         typer.echo(printable_prose(str(error)), err=True)
 
 
-def _main(as_json: bool, demo: bool, **request: Any) -> int:
+def _main(as_json: bool, as_lines: bool, demo: bool, **request: Any) -> int:
     from agentscratch._runtime.text import printable_prose
     from agentscratch.coder.terminal import Outcome, deliver
 
     logging.getLogger("agentscratch.retries").addHandler(logging.NullHandler())  # the screen says
-    outcome, delivered = Outcome(as_json), True
+    outcome, delivered = Outcome(as_json, as_lines), True
     try:
         _attempt(outcome, demo, request)
     finally:
-        if as_json:
+        if outcome.as_json:
             delivered = deliver(outcome.json())
         elif outcome.result and outcome.stop == "done" and not outcome.on_screen:
             delivered = deliver(printable_prose(outcome.result.text))
     return outcome.code or int(not delivered)
 
 
-_MODES = "on-request (the default), auto-edit, auto, on-failure, never or yolo."
+_MODES = "on-request (the default), auto-edit, auto, on-failure, plan, never or yolo."
 _LOCAL = "Use a model on this computer: a tiny one that cannot code, or --model GGUF."
 
 
 def _code(
     prompt: Annotated[list[str] | None, typer.Argument(metavar="PROMPT", hidden=True)] = None,
-    cwd: Annotated[Path, Option(metavar="DIR", help="The folder to work in.")] = Path(),
+    cwd: Annotated[Path, Option("--cwd", "-c", metavar="DIR", help="Where to work.")] = Path(),
     approval: Annotated[str | None, Option(metavar="MODE", help=_MODES)] = None,
     model: Annotated[str | None, Option(metavar="NAME", help="The model to use.")] = None,
     provider: Annotated[str | None, Option(metavar="NAME", help="anthropic or openai.")] = None,
@@ -164,6 +167,7 @@ def _code(
     trust: Annotated[bool, Option("--trust", help="Trust the project's settings.")] = False,
     debug: Annotated[bool, Option("--debug", help="Write a log of every event.")] = False,
     as_json: Annotated[bool, Option("--json", help="Print the result as one object.")] = False,
+    as_lines: Annotated[bool, Option("--jsonl", help="Print each event as JSON.")] = False,
     demo: Annotated[bool, Option("--demo", help="Watch a simulated run. Needs no key.")] = False,
     log: Annotated[Path | None, Option(metavar="FILE", help="Keep the demo's session.")] = None,
     local: Annotated[bool, Option("--local", help=_LOCAL)] = False,
@@ -184,7 +188,7 @@ def _code(
         "latest": latest,
     }
     raise typer.Exit(
-        _main(as_json, demo, prompt=text, trust=trust, log=log, local=local, **request)
+        _main(as_json, as_lines, demo, prompt=text, trust=trust, log=log, local=local, **request)
     )
 
 

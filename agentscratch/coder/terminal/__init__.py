@@ -1,7 +1,8 @@
 """The screen, the keyboard and the slash commands of `agentscratch code`.
 
 `_launch` turns a command line into an agent and runs one turn, or hands over to `_chat`. `_display`
-shows what the agent does, `_asking` puts its questions, and `_commands` has the slash commands.
+shows what the agent does, `_asking` puts its questions, `_keyboard` hears the user meanwhile, and
+`_commands` has the slash commands.
 """
 
 from importlib import import_module

@@ -1,39 +1,25 @@
 """Read a line, take a turn or obey a command, and go round again."""
 
 import signal
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
-from pathlib import Path
+from functools import partial
 
-from rich.console import Group
-from rich.panel import Panel
-
-from agentscratch import Agent, ProviderError, Result, Stop, __version__
-from agentscratch._wire.models import describe_model
+from agentscratch import Agent, Plugin, ProviderError, Result, Run, Stop
+from agentscratch._runtime.text import printable
+from agentscratch.client import Block
 from agentscratch.coder.agent import CodingAgent
-from agentscratch.coder.approvals.plugin import MODES
+from agentscratch.coder.approvals.plugin import ALL_MODES
+from agentscratch.coder.mentions import with_mentions
 from agentscratch.coder.sessions import SessionError, list_sessions
-from agentscratch.coder.terminal._commands import MEANINGS, Commands, command_in, obey, server_of
+from agentscratch.coder.terminal._bang import run_own
+from agentscratch.coder.terminal._commands import Commands, command_in, obey, offered
+from agentscratch.coder.terminal._commands.settings import set_mode
 from agentscratch.coder.terminal._keyboard import Keyboard
-from agentscratch.coder.terminal._panels import bill, columns, context_used
-from agentscratch.coder.terminal._rendering import literal
+from agentscratch.coder.terminal._panels import bill, context_used
 from agentscratch.coder.terminal._screen import Screen
 
-
-def welcome(facts: Mapping[str, str], hint: str) -> Panel:
-    body = Group(columns(facts.items()), literal(f"\n{hint}", "dim"))
-    title = literal(f"agentscratch code {__version__}", "bold")
-    return Panel(body, title=title, title_align="left", border_style="cyan")
-
-
-def welcome_to(agent: CodingAgent) -> Panel:
-    root, home, mode = agent.workspace.root, Path.home(), agent.approvals.mode
-    folder = "~" / root.relative_to(home) if root.is_relative_to(home) else root
-    facts = {"folder": str(folder), "model": describe_model(agent.client).name or "unnamed"}
-    if server := server_of(agent):
-        facts["server"] = f"{server[0]}, from {server[1]}"
-    facts["approval"] = f"{mode}. {MEANINGS[mode]}"
-    return welcome(facts, "/help lists the commands. Ctrl-C stops a turn. Ctrl-D leaves.")
+GO_AHEAD = "I approve the plan. Carry it out."
 
 
 # Closing the window, or `kill`, would end Python on the spot, and leave a command running. We treat
@@ -60,7 +46,7 @@ def ending_signals() -> Iterator[list[int]]:
 
 
 def take_turn(
-    agent: Agent, prompt: str, screen: Screen, keyboard: Keyboard | None = None
+    agent: Agent, prompt: str | list[Block], screen: Screen, keyboard: Keyboard | None = None
 ) -> Result:
     "Run `prompt`, and say how it ended. Neither Ctrl-C nor an outage gets past this."
     earlier = agent.last_result
@@ -80,47 +66,182 @@ def take_turn(
     return result
 
 
-# If the model never got a prompt, the agent takes it out of the history again, so we say how to
-# resend it. That would not help with a full context, which needs room first.
-def respond(line: str, commands: Commands, keyboard: Keyboard) -> None:
-    agent, screen = commands.agent, commands.screen
-    if command := command_in(line):
-        with keyboard.muted():
-            return obey(commands, *command)
-    screen.say("")
-    before = list(agent.history)
-    try:
-        result = take_turn(agent, line.strip(), screen, keyboard)
-    except (SessionError, ValueError, OSError) as error:  # a full disk, say
-        return screen.say(error, "red")
-    if result.stop == Stop.CONTEXT_FULL:
-        screen.say("To make room: /compact, /restore an earlier point, or /clear.", "dim")
-    elif agent.history == before:
-        screen.say("The conversation is as it was. To send that again, press Up and Enter.", "dim")
-    elif result.stop not in (Stop.DONE, Stop.REFUSAL):
-        screen.say("The conversation is kept. Say what to do next, or just: go on", "dim")
+def prompt_from(
+    text: str, agent: CodingAgent, screen: Screen, keyboard: Keyboard | None = None
+) -> str | list[Block]:
+    "`text` and the files that it mentions. With no `keyboard` to ask at, no secret is sent."
+
+    def confirm(name: str) -> bool:
+        question = f"{printable(name)} may hold secrets. Send it to the model?"
+        return keyboard is not None and keyboard.confirm(question)
+
+    return with_mentions(
+        text, agent.workspace, confirm=confirm, tell=lambda words: screen.say(words, "dim")
+    )
+
+
+def is_message(line: str) -> bool:
+    return not (command_in(line) or line.startswith("!"))
+
+
+class Chat(Plugin):
+    """Responds to a line, and then to those that were entered meanwhile, which `screen` queues.
+
+    A message goes to the model at its next step. A command waits for the turn to end, and so does
+    whatever follows it, since `/clear` and then a question must happen in that order.
+    """
+
+    def __init__(self, agent: CodingAgent, screen: Screen, keyboard: Keyboard) -> None:
+        self.agent, self.screen, self.keyboard = agent, screen, keyboard
+        self.commands = Commands(agent, screen, keyboard.confirm)
+        self.remember: Callable[[str], None] = lambda line: None  # for the Up key
+        self._steered = 0  # how many lines, from the front of the queue, the agent has too
+        self._ran: list[Block] = []  # the user's own commands, for the next prompt
+        agent.plugins = (*agent.plugins, self)
+
+    def attend(self, line: str) -> None:
+        with self._listening():
+            try:
+                while self._respond(line) and (line := self._next()):
+                    pass
+            except (SessionError, ValueError, OSError) as error:  # a full disk, say
+                self.screen.say(error, "red")
+
+    def attend_once(self, prompt: str | list[Block]) -> None:
+        "Take one turn, and another only if a plan is approved."
+        with self._listening():
+            if take_turn(self.agent, prompt, self.screen).stop == Stop.DONE and self._approved():
+                take_turn(self.agent, GO_AHEAD, self.screen)
+
+    @contextmanager
+    def _listening(self) -> Iterator[None]:
+        try:
+            with self.keyboard.listening(self._hear):
+                yield
+        finally:
+            self._hand_back()
+
+    def before_model(self, run: Run) -> None:
+        with self.screen.lock:
+            while self._steered > len(self.agent.steering.waiting):
+                self._steered -= 1
+                self.screen.say(f"> {self.screen.queued.pop(0)}\n", "bold")
+
+    def _hear(self, line: str) -> None:
+        "This is called on the keyboard's thread, with the screen's lock."
+        self.remember(line)
+        if self.agent.active and is_message(line) and self._steered == len(self.screen.queued):
+            self.agent.steer(prompt_from(line.strip(), self.agent, self.screen))
+            self._steered += 1
+        self.screen.queued.append(line)
+
+    def _take_back(self) -> None:
+        "The turn ended before the model got these. They are one message now."
+        left, queued = len(self.agent.steering.take()), self.screen.queued
+        messages = queued[self._steered - left : self._steered]
+        queued[: self._steered], self._steered = ["\n".join(messages)] if left else [], 0
+
+    def _next(self) -> str:
+        with self.screen.lock:
+            self._take_back()
+            if line := self.screen.queued.pop(0) if self.screen.queued else "":
+                self.screen.say(f"\n> {line}", "bold")
+        return line
+
+    def _hand_back(self) -> None:
+        "After a stop, nothing more is done unasked. Messages go back to where they were typed."
+        with self.screen.lock:
+            self._take_back()
+            lines, self.screen.queued = self.screen.queued, []
+            for line in lines:
+                if not is_message(line):
+                    self.screen.say(f"Not run: {line}", "yellow")
+            self.screen.typed = "\n".join([*filter(is_message, lines), self.screen.typed])
+
+    def _respond(self, line: str) -> bool:
+        "False if what is queued should not follow."
+        if line.startswith("!"):
+            return self._run_own(line)
+        if command := command_in(line):
+            session = self.agent.session.id
+            line = obey(self.commands, *command) or ""
+            if session != self.agent.session.id:
+                self._ran = []
+            if not line:
+                return True
+        typed = command[1] if command else line  # a skill's own text attaches nothing
+        files = prompt_from(typed, self.agent, self.screen, self.keyboard)
+        blocks = [*self._ran, *([] if isinstance(files, str) else files[:-1])]
+        self.screen.say("")
+        text = line.strip()
+        return self._turn([*blocks, {"type": "text", "text": text}] if blocks else text)
+
+    def _run_own(self, line: str) -> bool:
+        shared = not line.startswith("!!")
+        command = line[1 if shared else 2 :].strip()
+        record, finished = run_own(command, self.agent.workspace.root, self.screen)
+        self._ran += [record] if shared else []
+        return finished
+
+    # If the model never got a prompt, the agent takes it out of the history again, so we say how to
+    # resend it. That would not help with a full context, which needs room first.
+    def _turn(self, prompt: str | list[Block]) -> bool:
+        agent, screen, before = self.agent, self.screen, list(self.agent.history)
+        stop = take_turn(agent, prompt, screen).stop
+        if agent.history != before or stop == Stop.CONTEXT_FULL:
+            self._ran = []
+        if stop == Stop.CONTEXT_FULL:
+            screen.say("To make room: /compact, /restore an earlier point, or /clear.", "dim")
+        elif agent.history == before:
+            screen.say("The conversation is as it was. To resend, press Up and Enter.", "dim")
+        elif stop not in (Stop.DONE, Stop.REFUSAL):
+            screen.say("The conversation is kept. Say what to do next, or just: go on", "dim")
+        elif stop == Stop.DONE and self._approved():
+            return self._turn(GO_AHEAD)
+        return stop == Stop.DONE
+
+    def _approved(self) -> bool:
+        "In plan mode the answer is a proposal. Any reply but a yes or a no is the next prompt."
+        mode = self.commands.after_plan
+        if self.agent.approvals.mode != "plan" or self.screen.queued:
+            return False
+        self.screen.say(f"\ny starts work, in {mode} mode. Or say what to change.", "dim")
+        reply = self.keyboard.answer("Start on this plan? [y/N]") or "n"
+        if approved := reply.lower() in ("y", "yes"):
+            set_mode(self.commands, mode)
+            self.screen.say("")
+        elif reply.lower() not in ("n", "no"):
+            self._hear(reply)
+        return approved
 
 
 def choices(agent: CodingAgent, command: str) -> Sequence[str]:
     if command == "resume":
         found = list_sessions(workspace=agent.workspace.root, folder=agent.session.folder)
         return [info.name or info.id for info in found if not info.problem]
-    return MODES if command == "approval" else ()
+    with suppress(ValueError):  # the command itself will say what is wrong with a file
+        if command == "memory":
+            return [f"delete {printable(key)}" for key in agent.memory.notes()]
+        if command == "rules":
+            return [f"remove {printable(rule)}" for rule, _ in agent.approvals.rules()]
+    return ALL_MODES if command == "approval" else ()
 
 
 # On an empty line, one Ctrl-C may be a late attempt to stop a turn, so it takes two to leave.
 def chat(agent: CodingAgent, screen: Screen, keyboard: Keyboard, signals: list[int]) -> None:
     from agentscratch.coder.terminal._input import prompt_for
 
-    commands, warned = Commands(agent, screen, keyboard.confirm), False
-    reader = prompt_for(agent.workspace.root, lambda command: choices(agent, command))
+    talk, warned = Chat(agent, screen, keyboard), False
+    root, names = agent.workspace.root, lambda: offered(agent.skills)
+    reader = prompt_for(root, partial(choices, agent), names, screen.expand)
+    talk.remember = reader.history.append_string
     while not (signals or screen.console.quiet):
-        line = ""
+        line, mark = "", "plan> " if agent.approvals.mode == "plan" else "> "
         try:
             screen.say("")
-            line, warned = reader.prompt(default=keyboard.typed_early()), False
+            line, warned = reader.prompt([("bold", mark)], default=keyboard.typed_early()), False
             if line.strip():
-                respond(line, commands, keyboard)
+                talk.attend(line)
         except EOFError:
             return
         except KeyboardInterrupt:

@@ -16,10 +16,12 @@ from agentscratch._runtime.storage import write_whole
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals import Answer
 from agentscratch.coder.config import Config
-from agentscratch.coder.terminal._chat import take_turn, welcome
+from agentscratch.coder.terminal._chat import take_turn
 from agentscratch.coder.terminal._display import Display
+from agentscratch.coder.terminal._events import EventLines
 from agentscratch.coder.terminal._outcome import Outcome
 from agentscratch.coder.terminal._screen import Screen
+from agentscratch.coder.terminal._welcome import welcome
 from agentscratch.sim import Simulator, View, call
 
 FILES = {
@@ -124,7 +126,7 @@ def run_demo(outcome: Outcome, log: Path | None = None) -> None:
                 client=client,
                 config=Config(),
                 ask=lambda _: Answer(True),
-                plugins=[Display(screen)],
+                plugins=[Display(screen), EventLines(outcome)],
             ) as agent,
         ):
             outcome.take(result := take_turn(agent, PROMPT, screen))

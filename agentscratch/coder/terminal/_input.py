@@ -1,48 +1,58 @@
 """Read what the user types, with history, pasting and completion.
 
-Commands and their arguments are offered as you type. Any other word is completed as a path in the
-workspace, but only on Tab: a menu that opened at every word would be a nuisance.
+Commands, their arguments and `@path` are offered as you type. Any other word is completed as a
+path in the workspace, but only on Tab: a menu that opened at every word would be a nuisance.
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
-from prompt_toolkit.application import get_app
+from prompt_toolkit.application import get_app, run_in_terminal
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition, is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
-from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
 from prompt_toolkit.layout.processors import TabsProcessor
 
 from agentscratch._runtime.storage import private_folder, private_opener
+from agentscratch._runtime.text import printable
 from agentscratch.coder.config import file_for
-from agentscratch.coder.terminal._commands import NAMES, about
+from agentscratch.coder.terminal._commands import ARGUMENTS, offered
 
 
+@dataclass
 class Completions(Completer):
-    def __init__(self, root: Path, choices: Callable[[str], Iterable[str]]) -> None:
-        self.root, self.choices = root, choices
+    root: Path
+    choices: Callable[[str], Iterable[str]]  # for a command's argument
+    commands: Callable[[], Mapping[str, str]] = offered  # each name, and what it does
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterator[Completion]:
         text = document.text_before_cursor
-        name, space, word = text[1:].partition(" ")
+        name, space, rest = text[1:].partition(" ")
+        word = re.split(r"(?<!\\)\s", text[-1_000:])[-1]
         if text.startswith("/") and not space and "/" not in name:
-            for each in (each for each in NAMES if each.startswith(name)):
-                yield Completion(f"/{each}", -len(text), display_meta=about(each))
-        elif text.startswith("/") and name in NAMES:
-            yield from (Completion(c, -len(word)) for c in self.choices(name) if c.startswith(word))
+            for each, about in self.commands().items():
+                if each.startswith(name):
+                    yield Completion(f"/{each}", -len(text), display_meta=printable(about))
+        elif word.startswith("@"):
+            yield from self._paths(word[1:], space="\\ ")
+        elif text.startswith("/") and name in ARGUMENTS:
+            yield from (Completion(c, -len(rest)) for c in self.choices(name) if c.startswith(rest))
         elif event.completion_requested:
-            yield from self._paths(document.get_word_before_cursor(WORD=True).lstrip("@`'\"("))
+            yield from self._paths(word.lstrip("!@`'\"("), space=" ")
 
-    def _paths(self, word: str) -> Iterator[Completion]:
+    def _paths(self, word: str, space: str) -> Iterator[Completion]:
         folder, start = os.path.split(word)
         with suppress(OSError, ValueError):
-            for path in sorted((self.root / os.path.expanduser(folder)).iterdir()):
-                name = path.name
+            folder = os.path.expanduser(folder.replace(space, " "))
+            for path in sorted((self.root / folder).iterdir()):
+                name = path.name.replace(" ", space)
                 if name.startswith(start) and name.isprintable() and (start or name[0] != "."):
                     yield Completion(name + "/" * path.is_dir(), -len(start))
 
@@ -90,16 +100,27 @@ def _clear(event: KeyPressEvent) -> None:
     event.current_buffer.reset(append_to_history=True)
 
 
-def prompt_for(root: Path, choices: Callable[[str], Iterable[str]]) -> PromptSession[str]:
+def prompt_for(
+    root: Path,
+    choices: Callable[[str], Iterable[str]],
+    commands: Callable[[], Mapping[str, str]] = offered,
+    expand: Callable[[], None] = lambda: None,
+) -> PromptSession[str]:
     "Its `prompt` method reads one message. Ctrl-C and Ctrl-D raise, on an empty line."
+    more = KeyBindings()
+
+    @more.add("c-o")
+    def _expand(event: KeyPressEvent) -> None:
+        run_in_terminal(expand)
+
     return PromptSession(
         [("bold", "> ")],
         multiline=True,
         prompt_continuation="  ",
         input_processors=[TabsProcessor(char1=" ", char2=" ")],  # or a pasted tab shows as ^I
-        key_bindings=_keys,
+        key_bindings=merge_key_bindings([_keys, more]),
         history=history_for(root),
-        completer=Completions(root, choices),
+        completer=Completions(root, choices, commands),
         reserve_space_for_menu=4,
         enable_suspend=True,
     )

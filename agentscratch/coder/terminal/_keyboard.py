@@ -1,28 +1,34 @@
-"""Read an answer that was typed after the question, and on purpose.
+"""Listen while the agent works, and read an answer that was typed after its question, on purpose.
 
-While the agent works, we turn the terminal's echo off, or typing would tear the footer. For an
-answer we turn it on again, with the terminal's own line editing. In both modes Ctrl-C is still a
-signal, which Python delivers to the main thread, whichever thread is asking.
+The terminal's echo is off, or typing would tear the footer, so we show the keys ourselves. Ctrl-C
+is still a signal, which Python delivers to the main thread, and Esc sends the same one. Whoever
+holds the screen's lock has the keys: a question, or else the thread that listens.
 """
 
-import os
-import re
-import select
+import signal
 import termios
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from os.path import commonprefix
 
+from rich.cells import cell_len
+
+from agentscratch._runtime.text import printable
+from agentscratch.coder.terminal._keys import CTRL_D, CTRL_O, ENTER, ESC, Keys, edited
 from agentscratch.coder.terminal._screen import Screen
+
+# Sent to the model, one of these could pass for consent to whatever it has just proposed.
+EARLY_ANSWERS = ("y", "yes", "n", "a", "always", "s", "e")
 
 
 @contextmanager
-def terminal_mode(descriptor: int, *, lines: bool) -> Iterator[None]:
+def key_by_key(descriptor: int) -> Iterator[None]:
     try:
         before, mode = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
     except termios.error:
         raise OSError("The terminal has gone.") from None
-    flags = termios.ECHO | termios.ICANON
-    mode[3] = mode[3] | flags if lines else mode[3] & ~flags
+    mode[3] &= ~(termios.ECHO | termios.ICANON | termios.IEXTEN)  # the last keeps Ctrl-O on a Mac
     try:
         termios.tcsetattr(descriptor, termios.TCSANOW, mode)
         yield
@@ -31,69 +37,125 @@ def terminal_mode(descriptor: int, *, lines: bool) -> Iterator[None]:
             termios.tcsetattr(descriptor, termios.TCSANOW, before)
 
 
-def as_typed(keys: bytes) -> str:
-    "The text that these keys would leave on a line."
-    kept: list[str] = []
-    for key in re.sub(r"\x1b(\[[0-9;]*.|O?.)?", "", keys.decode("utf-8", "replace")):
-        if key in "\x7f\b":
-            del kept[-1:]
-        elif key.isprintable() or key in "\n\t":
-            kept.append(key)
-    return "".join(kept)
-
-
-# Someone may be typing their next message when a question appears. So we first collect keys until
-# there is a pause, and keep them for the next prompt. Only a whole line that comes after that is an
-# answer.
 class Keyboard:
+    "What is being typed, apart from an answer, is in `screen.typed`."
+
     def __init__(self, screen: Screen, descriptor: int = 0) -> None:
-        self.screen, self.descriptor = screen, descriptor
-        self._early, self._marking = b"", False
+        self.screen, self._keys = screen, Keys(descriptor)
+        self._on_line: Callable[[str], None] | None = None
+        self._marking = self._stopping = False
 
     @contextmanager
     def muted(self) -> Iterator[None]:
-        with terminal_mode(self.descriptor, lines=False):
+        with key_by_key(self._keys.descriptor):
+            marking = self._marking
             try:
                 self._mark_pastes(True)  # or each line of one would become a prompt of its own
                 yield
             finally:
                 with self.screen.lock:  # a question on another thread must let go first
-                    self._mark_pastes(False)
+                    self._mark_pastes(marking)
 
-    def answer(self, prompt: str, give_up: Callable[[], bool] = lambda: False) -> str | None:
-        "A line typed in reply to `prompt`. `None` after Ctrl-D, or once `give_up()` is true."
-        with terminal_mode(self.descriptor, lines=False):
-            while not give_up() and (keys := self._read(0.4)):
-                self._early += keys
-        with terminal_mode(self.descriptor, lines=True):
-            termios.tcflush(self.descriptor, termios.TCIFLUSH)
-            marking = self._mark_pastes(False)
-            self.screen.console.print(prompt, style="bold", end=" ")
-            line = None
+    @contextmanager
+    def listening(self, on_line: Callable[[str], None]) -> Iterator[None]:
+        "Obey Esc and Ctrl-O, and give each line that is entered to `on_line`, on another thread."
+        done = threading.Event()
+        with self.muted():
             try:
-                while line is None and not give_up():
-                    line = self._read(0.05)
+                self._on_line, self._stopping, self.screen.has_keys = on_line, False, True
+                threading.Thread(target=self._listen, args=(done,), daemon=True).start()
+                yield
             finally:
-                self._mark_pastes(marking)
-                if not (line and line.endswith(b"\n")):
-                    self.screen.say("")
-        return as_typed(line).strip() if line and line.endswith(b"\n") else None
+                done.set()
+                self._on_line, self.screen.has_keys = None, False
+
+    # Someone may be typing a message when a question appears. So keys go on to that message until
+    # there is a pause, and only a whole line that comes after the pause is an answer.
+    def answer(self, prompt: str, give_up: Callable[[], bool] = lambda: False) -> str | None:
+        "A line typed in reply to `prompt`. `None` after Ctrl-D or Esc, or once `give_up()`."
+        with self.screen.lock, self.muted(), suppress(EOFError):
+            while not give_up() and (keys := self._keys.read(1.2 if self.screen.typed else 0.4)):
+                self._press(keys)
+            self._drop_early_answer()
+            self.screen.console.print(prompt, style="bold", end=" ")
+            try:
+                return self._read_line(give_up)
+            finally:
+                self.screen.say("")
+        return None
 
     def confirm(self, question: str) -> bool:
         return (self.answer(f"{question} [y/N]") or "").lower() in ("y", "yes")
 
     def typed_early(self) -> str:
-        "What was set aside at questions, since the last time that you asked."
-        keys, self._early = self._early, b""
-        return as_typed(keys).strip("\n")
+        "What has been typed and not entered. It is then the caller's to show."
+        with self.screen.lock:
+            text, self.screen.typed = self.screen.typed, ""
+        return text.strip("\n")
 
-    def _mark_pastes(self, on: bool) -> bool:
-        was_on, self._marking, console = self._marking, on, self.screen.console
-        if on != was_on and console.is_interactive:
-            with suppress(OSError):
-                print("\x1b[?2004" + ("h" if on else "l"), end="", file=console.file, flush=True)
-        return was_on
+    def _listen(self, done: threading.Event) -> None:
+        with suppress(OSError, EOFError):  # the terminal has gone, and SIGHUP will say so
+            while not done.is_set():
+                if self._keys.ready(0.1):
+                    with self.screen.lock:
+                        self._press([] if done.is_set() else self._keys.read(0))
 
-    def _read(self, seconds: float) -> bytes | None:
-        ready, _, _ = select.select([self.descriptor], [], [], seconds)
-        return os.read(self.descriptor, 4096) if ready else None
+    def _press(self, keys: list[str]) -> None:
+        screen = self.screen
+        for key in keys:
+            if key == ESC:
+                self._stop()
+            elif key == CTRL_O:
+                screen.expand()
+            elif key in ENTER and not screen.typed.endswith("\\"):
+                self._enter()
+            else:
+                screen.typed = edited(screen.typed, key)
+
+    def _enter(self) -> None:
+        self._drop_early_answer()
+        if not (on_line := self._on_line):
+            self.screen.typed += "\n"
+        elif (line := self.typed_early()).strip():
+            on_line(line)
+
+    def _drop_early_answer(self) -> None:
+        if (word := self.screen.typed.strip()).lower() in EARLY_ANSWERS:
+            self.screen.typed = ""
+            self.screen.say(f"Ignored: {word} was typed before a question was ready.", "dim")
+
+    def _stop(self) -> None:
+        "Interrupt the work, but only once: a second Esc must not cut the cleaning up short."
+        if self.screen.busy and not self._stopping:
+            self._stopping = True
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+
+    def _read_line(self, give_up: Callable[[], bool]) -> str | None:
+        line = ""
+        while not give_up():
+            keys = self._keys.read(0.05)
+            for index, key in enumerate(keys, 1):
+                if key in ENTER:
+                    self._press(keys[index:])
+                    return line.strip()
+                if key == ESC and self.screen.busy:
+                    self._stop()  # and go on waiting, since to stop is not to say no
+                elif key == ESC or (key == CTRL_D and not line):
+                    return None
+                before, line = line, edited(line, key)
+                self._echo(before, line)
+        return None
+
+    def _echo(self, before: str, after: str) -> None:
+        old, new = printable(before), printable(after)
+        same = len(commonprefix([old, new]))
+        self._write("\b \b" * cell_len(old[same:]) + new[same:])
+
+    def _mark_pastes(self, on: bool) -> None:
+        was_on, self._marking = self._marking, on
+        if on != was_on and self.screen.console.is_interactive:
+            self._write("\x1b[?2004" + ("h" if on else "l"))
+
+    def _write(self, text: str) -> None:
+        with suppress(OSError, UnicodeError):
+            print(text, end="", file=self.screen.console.file, flush=True)

@@ -11,17 +11,21 @@ from pathlib import Path
 from typing import Any
 
 from agentscratch._runtime.text import decode
-from agentscratch.client import Model
+from agentscratch.client import Block, Model
 from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.risks import visible
 from agentscratch.coder.config import load_config, untrusted
 from agentscratch.coder.terminal._asking import Asker
-from agentscratch.coder.terminal._chat import chat, take_turn, welcome_to
-from agentscratch.coder.terminal._commands import recap, sandbox_warning
+from agentscratch.coder.terminal._chat import Chat, chat, prompt_from, take_turn
+from agentscratch.coder.terminal._commands.conversation import recap
+from agentscratch.coder.terminal._commands.settings import sandbox_warning
 from agentscratch.coder.terminal._display import Display
+from agentscratch.coder.terminal._events import EventLines
 from agentscratch.coder.terminal._keyboard import Keyboard
 from agentscratch.coder.terminal._outcome import Outcome
 from agentscratch.coder.terminal._screen import Screen, console_on
+from agentscratch.coder.terminal._welcome import welcome_to
+from agentscratch.events import Notice
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,9 @@ def open_agent(request: Request, display: Display, keyboard: Keyboard | None) ->
     client = request.make_client() if request.make_client else None
     with keyboard.muted() if keyboard else nullcontext(), display.screen.working("Starting"):
         ask = asker.ask if asker else None
-        agent = CodingAgent(request.cwd, client=client, config=config, ask=ask)
+        agent = CodingAgent(
+            request.cwd, client=client, config=config, ask=ask, ask_destructive=bool(ask)
+        )
     agent.plugins = (*filter(None, [asker]), *agent.plugins, display)
     return agent
 
@@ -101,6 +107,26 @@ def introduce(agent: CodingAgent, request: Request, screen: Screen) -> None:
     if request.resume is not None or request.latest:
         agent.resume(request.resume)
         recap(agent, screen)
+
+
+def with_piped(prompt: str | list[Block], piped: str | None) -> str | list[Block]:
+    "Piped text is not the user's own, so no `@path` in it has been looked for."
+    *files, words = [{"text": prompt}] if isinstance(prompt, str) else prompt
+    text = "\n\n".join(part for part in (words["text"], piped) if part and part.strip())
+    return [*files, {"type": "text", "text": text}] if files else text
+
+
+# Another program in the same pipeline, such as a pager, may want the keys. So we listen only when
+# the answer is coming to the screen.
+def run_once(
+    agent: CodingAgent, prompt: str | list[Block], screen: Screen, keyboard: Keyboard | None
+) -> None:
+    if not (keyboard and screen.console.file is sys.stdout):
+        take_turn(agent, prompt, screen, keyboard)
+        return
+    Chat(agent, screen, keyboard).attend_once(prompt)
+    if words := keyboard.typed_early():
+        screen.say(f"The run was over, so this was not sent: {words}", "yellow")
 
 
 def sign_off(request: Request, outcome: Outcome, screen: Screen) -> None:
@@ -123,12 +149,12 @@ def run(request: Request, outcome: Outcome, signals: list[int]) -> None:
     if not request.cwd.is_dir():
         raise ValueError(f"--cwd must be a folder, and {request.cwd} is not one.")
     piped, keyboard = piped_input(screen), keyboard_for(screen)
-    prompt = "\n\n".join(part for part in (request.prompt, piped) if part and part.strip())
+    prompt = with_piped(request.prompt or "", piped)
     talking = request.prompt is None and keyboard is not None and outcome.on_screen
     if not (prompt or talking or request.trust):
         raise ValueError(
             "There is no prompt. Give one as an argument, or pipe one in. A conversation needs a "
-            "terminal, with nothing redirected and no --json."
+            "terminal, with nothing redirected and no --json or --jsonl."
         )
     settle_trust(request, screen, keyboard)
     if not (prompt or talking):
@@ -136,13 +162,18 @@ def run(request: Request, outcome: Outcome, signals: list[int]) -> None:
     with open_agent(request, Display(screen, prose=outcome.on_screen), keyboard) as agent:
         if talking:
             screen.show(welcome_to(agent))
+        if outcome.as_lines:
+            agent.plugins = (*agent.plugins, events := EventLines(outcome))
+            for notice in agent.notices:
+                events.on_event(None, Notice(notice))
         introduce(agent, request, screen)
         try:
             if talking and keyboard:
                 chat(agent, screen, keyboard, signals)
                 outcome.end("interrupted" if signals else "done", "The conversation is over.")
             else:
-                take_turn(agent, prompt, screen, keyboard)
+                typed = prompt_from(request.prompt or "", agent, screen, keyboard)
+                run_once(agent, with_piped(typed, piped), screen, keyboard)
         finally:
             outcome.session = agent.session.id if agent.session.path.exists() else None
             if not talking and agent.last_result:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
+from typing import Any
 
 from rich.console import Group, RenderableType
 from rich.panel import Panel
@@ -15,15 +16,28 @@ from agentscratch._wire.models import describe_model
 from agentscratch.coder.approvals import Question
 from agentscratch.coder.approvals.risks import WRITERS, visible
 from agentscratch.coder.context import context_tokens
-from agentscratch.coder.terminal._rendering import coloured_diff, highlighted, literal
+from agentscratch.coder.search import counted
+from agentscratch.coder.terminal._rendering import (
+    Shorten,
+    coloured_diff,
+    highlighted,
+    literal,
+    shortened,
+)
 
 
 def subject_of(call: ToolCall) -> str:
     "The tool and its main argument, on one line. The input is the model's, and has any shape."
-    names = ("command", "pattern", "query", "url", "task", "action", "path")
+    names = ("command", "pattern", "query", "url", "task", "action", "path", "name")
     main = next((str(call.input[name]) for name in names if name in call.input), None)
     if main is None and call.input and call.name not in WRITERS:
         main = json.dumps(call.input, ensure_ascii=False)
+    if call.name == "memory":
+        main = f"{main} {call.input.get('key') or ''}"
+    elif call.name == "job":
+        main = f"{call.input.get('id')} {'stop' if call.input.get('stop') else ''}"
+    elif call.name == "use_skill":
+        main = f"{main} {call.input.get('file') or ''}"
     return " ".join(f"{call.name} {main or ''}"[:300].split())
 
 
@@ -33,56 +47,73 @@ def text_of(result: ToolResult) -> str:
     return "\n".join(block.get("text", f"[{block['type']}]") for block in result.content)
 
 
-def shortened(text: str, head: int, tail: int = 0) -> str:
-    "The first and last lines of `text`, and a count of the rest."
-    lines = text.rstrip("\n").split("\n")
-    if (hidden := len(lines) - head - tail) > 1:
-        lines = [*lines[:head], f"… {hidden:,} more lines", *lines[head + hidden :]]
-    return "\n".join(line if len(line) <= 300 else f"{line[:300]}…" for line in lines)
+def _command(command: object, output: str, shorten: Shorten) -> RenderableType:
+    typed = Text("$ ") + highlighted(shorten(str(command), 20), "bash")
+    return Group(typed, literal(shorten(output, 3, 9), "dim"))
+
+
+def _code(path: object, text: str, lines: int, shorten: Shorten) -> Text:
+    code, *rest = re.split(r"(?m)^(?=… [\d,]+ more lines)", shorten(text, lines), maxsplit=1)
+    language = PurePosixPath(str(path)).suffix[1:] or "text"
+    return highlighted(code, language) + literal("\n".join(["", *rest]), "dim")
+
+
+def _change(call: ToolCall, text: str, diff_seen: bool, shorten: Shorten) -> RenderableType:
+    "The model is not sent a file that it has just made, so the user is shown it from the call."
+    summary, _, diff = text.partition("\n")
+    parts = [literal(summary)]
+    new = call.input.get("content", call.input.get("new_string"))
+    if new and summary.startswith("Created") and not diff_seen and "\n@@ " not in text:
+        parts.append(_code(call.input.get("path"), str(new), 30, shorten))
+    if diff and not diff_seen:
+        parts.append(coloured_diff(shorten(diff, 80)))
+    return Group(*parts)
 
 
 # The user wants to see a change whole, the end of a command's output, and only a glimpse of what
-# was read. The session's log has all of it.
-def _body(call: ToolCall, result: ToolResult, diff_seen: bool) -> RenderableType:
-    text = text_of(result)
+# was read.
+def _body(call: ToolCall, result: ToolResult, diff_seen: bool, shorten: Shorten) -> RenderableType:
+    text, given = text_of(result), call.input
     if call.name == "shell":
-        command = shortened(str(call.input.get("command", "")), 20)
-        return Group(
-            Text("$ ") + highlighted(command, "bash"), literal(shortened(text, 3, 9), "dim")
-        )
+        return _command(given.get("command", ""), text, shorten)
     if result.is_error:
-        return literal(shortened(text, 8))
+        return literal(shorten(text, 8))
     if call.name in WRITERS:
-        summary, _, diff = text.partition("\n")
-        if diff_seen or not diff:
-            return literal(summary)
-        return Group(literal(summary), coloured_diff(shortened(diff, 80)))
-    if call.name == "read_file":
-        language = PurePosixPath(str(call.input.get("path"))).suffix[1:] or "text"
-        code, dots, rest = shortened(text, 3).partition("… ")
-        return highlighted(code, language) + literal(
-            "\n" * code.endswith("\n") + dots + rest, "dim"
-        )
+        return _change(call, text, diff_seen, shorten)
+    if call.name == "read_file" and isinstance(result.content, str):
+        return _code(given.get("path"), text, 3, shorten)
     if call.name == "todos":
         styles = {"[x]": "green", "[>]": "bold", "[-]": "dim"}
         return Group(*(literal(line, styles.get(line[:3], "")) for line in text.split("\n")))
-    return literal(shortened(text, 4), "dim")
+    if call.name == "memory" and given.get("action") == "set":  # it will be in every later prompt
+        return literal(f"{given.get('key')}: {given.get('value')}\n{text}")
+    return literal(shorten(text, 3, 9) if call.name == "job" else shorten(text, 4), "dim")
+
+
+def framed(title: str, body: RenderableType, *, failed: bool = False, note: str = "") -> Panel:
+    mark, colour = ("✗", "red") if failed else ("✓", "green")
+    top = Text.assemble((f"{mark} ", colour), literal(title, "bold"), style="not dim")
+    foot = literal(note, "not dim") if note else None
+    sides: dict[str, Any] = {"title_align": "left", "subtitle_align": "left"}
+    return Panel(body, title=top, subtitle=foot, border_style="dim", **sides)
 
 
 def call_panel(
-    call: ToolCall, result: ToolResult, *, by: str = "", diff_seen: bool = False
+    call: ToolCall,
+    result: ToolResult,
+    shorten: Shorten = shortened,
+    *,
+    by: str = "",
+    diff_seen: bool = False,
 ) -> Panel:
     "A finished call. `by` names the sub-agent that made it."
-    mark, colour = ("✗", "red") if result.is_error else ("✓", "green")
-    subject = (
-        "Plan" if call.name == "todos" else "shell" if call.name == "shell" else subject_of(call)
-    )
-    title = Text.assemble(
-        (f"{mark} ", colour), literal(f"{by}: {subject}" if by else subject, "bold")
-    )
-    title.style = "not dim"
-    return Panel(
-        _body(call, result, diff_seen), title=title, title_align="left", border_style="dim"
+    subject = {"todos": "Plan", "shell": "shell"}.get(call.name) or subject_of(call)
+    searched = call.name in ("grep", "glob", "list_dir") and not result.is_error
+    return framed(
+        f"{by}: {subject}" if by else subject,
+        _body(call, result, diff_seen, shorten),
+        failed=result.is_error,
+        note=counted(call.name, text_of(result)) if searched else "",
     )
 
 
@@ -103,8 +134,9 @@ def question_panel(question: Question, by: str = "") -> Panel:
         shown = highlighted(preview, "bash" if name == "shell" else "json")
     who = f"The sub-agent {by} asks. " if by else ""
     body = Group(shown, Text(), literal(visible(who + question.reason)))
-    title = literal(f"Allow {visible(name)}?", "bold")
-    return Panel(body, title=title, title_align="left", border_style="yellow")
+    warning, colour = ("Destructive! ", "red") if question.destructive else ("", "yellow")
+    title = literal(f"{warning}Allow {visible(name)}?", "bold")
+    return Panel(body, title=title, title_align="left", border_style=colour)
 
 
 # A model with no known price has an unknown cost, which is not the same as none.

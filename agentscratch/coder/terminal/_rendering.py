@@ -1,6 +1,7 @@
 """Show a model's words, code and diffs, and obey none of it."""
 
 import re
+from typing import Protocol
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
@@ -16,6 +17,29 @@ from agentscratch._runtime.text import printable_prose
 def literal(text: object, style: str = "") -> Text:
     "Something that Rich will print as it is, with no markup."
     return Text(printable_prose(str(text)), style=style, overflow="fold")
+
+
+class Shorten(Protocol):
+    def __call__(self, text: str, head: int, tail: int = 0) -> str: ...
+
+
+def shortened(text: str, head: int, tail: int = 0, hint: str = "") -> str:
+    "The first and last lines of `text`, and a count of the rest."
+    lines = text.rstrip("\n").split("\n")
+    if (hidden := len(lines) - head - tail) > 1:
+        lines = [*lines[:head], f"… {hidden:,} more lines{hint}", *lines[head + hidden :]]
+    return "\n".join(line if len(line) <= 300 else f"{line[:300]}…" for line in lines)
+
+
+def whole(text: str, head: int, tail: int = 0) -> str:
+    "What stands in for `shortened` when the user asks to see everything."
+    return text.rstrip("\n")
+
+
+def with_output(so_far: str, piece: str) -> str:
+    "The end of a command's output. Of a line that is drawn again and again, the last frame."
+    text = (so_far + piece)[-30_000:]
+    return re.sub(r"(?m)^[^\n]*\r(?=[^\r\n])", "", text)
 
 
 # Code is coloured from the terminal's own palette, so that it reads on a light background too. A

@@ -3,9 +3,9 @@
 import io
 import random
 import re
-from contextlib import nullcontext
+import subprocess
+from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from prompt_toolkit.completion import CompleteEvent
@@ -18,19 +18,26 @@ from agentscratch import Agent, Client, ToolCall, ToolResult, current_run
 from agentscratch.coder import CodingAgent
 from agentscratch.coder.approvals import Answer, Question
 from agentscratch.coder.terminal._asking import answer_in, show_question
-from agentscratch.coder.terminal._chat import respond, take_turn, welcome_to
+from agentscratch.coder.terminal._chat import Chat, take_turn
 from agentscratch.coder.terminal._commands import NAMES, Commands, command_in, obey
 from agentscratch.coder.terminal._display import Display
 from agentscratch.coder.terminal._input import Completions, history_for
-from agentscratch.coder.terminal._keyboard import as_typed
-from agentscratch.coder.terminal._panels import call_panel, dollars, question_panel, shortened
-from agentscratch.coder.terminal._rendering import coloured_diff, highlighted, settled
+from agentscratch.coder.terminal._keyboard import Keyboard
+from agentscratch.coder.terminal._panels import call_panel, dollars, question_panel
+from agentscratch.coder.terminal._rendering import (
+    coloured_diff,
+    highlighted,
+    settled,
+    shortened,
+    with_output,
+)
 from agentscratch.coder.terminal._screen import Screen, console_on
+from agentscratch.coder.terminal._welcome import welcome_to
 from agentscratch.sim import call, say
 
 # ruff: noqa: F811
 NASTY = "a\x1b]52;c;eA==\x07\x1b[2J\r\x9b\u202e[/bold][red]b:smile:"
-TOOLS = ["shell", "edit", "read_file", "todos", "grep", NASTY]
+TOOLS = ["shell", "edit", "read_file", "todos", "grep", "memory", "job", "use_skill", NASTY]
 
 
 @pytest.fixture
@@ -50,7 +57,7 @@ def assert_inert(text):
 
 @pytest.mark.parametrize("name", TOOLS, ids=range(len(TOOLS)))
 def test_text_stays_text_in_panels(screen, name):
-    made = ToolCall("1", name, {"command": NASTY, "path": NASTY})
+    made = ToolCall("1", name, dict.fromkeys(["command", "path", "key", "id", "file"], NASTY))
     for content in (f"{NASTY}\n+{NASTY}", [{"type": "text", "text": NASTY}]):
         for failed in (True, False):
             screen.show(call_panel(made, ToolResult(content, failed), by=NASTY))
@@ -142,15 +149,50 @@ def test_what_is_cut_or_rounded_says_so():
     assert list(map(dollars, (0.00001, 0.0123, 12.3))) == ["under $0.0001", "$0.0123", "$12.30"]
 
 
-def test_early_keys_are_edited_as_on_a_line():
-    assert as_typed(b"tezt\x7f\x7f\x7fest\x1b[A it") == "test it"
+def test_a_progress_bar_leaves_its_last_frame():
+    output = ""
+    for piece in ("one\r", "\n1%\r2", "%\r", "3%\r\nwarning\n4%\r"):
+        output = with_output(output, piece)
+    assert output == "one\r\n3%\r\nwarning\n4%\r"
+
+
+def test_what_was_shortened_can_be_expanded_latest_first(screen):
+    for name, lines in (("old", 30), ("new", 30), ("short", 2)):
+        result = ToolResult("\n".join(f"{name}{n}." for n in range(lines)))
+        screen.show_short(partial(call_panel, ToolCall("1", "shell", {}), result))
+    assert "15." not in taken(screen)
+    for expected in ("new15.", "old15.", "nothing to expand"):
+        screen.expand()
+        assert expected in taken(screen)
+
+
+@pytest.mark.parametrize(("width", "height"), [(20, 6), (80, 24)])
+def test_the_footer_fits_the_window_and_keeps_what_is_typed_in_sight(screen, width, height):
+    screen.console.size = width, height
+    screen.draft = screen.coming = f"{NASTY}\n" * 99
+    screen.doing, screen.queued, screen.typed = [NASTY * 9] * 9, [NASTY] * 9, NASTY * 9 + "\nEND"
+    screen.show(screen.footer())
+    shown = taken(screen)
+    assert len(shown.splitlines()) < height and "END" in shown and "\x1b" not in shown
+
+
+def test_a_destructive_question_looks_different(screen):
+    for stern in (True, False):
+        question = Question(ToolCall("1", "shell", {}), "", "rm -r a", None, destructive=stern)
+        screen.show(question_panel(question))
+        assert ("Destructive" in taken(screen)) == stern
 
 
 @pytest.mark.parametrize(
-    ("typed", "offered"), [("/sta", "/stats"), ("/approval n", "never"), ("Look in s", "src/")]
+    ("typed", "offered"),
+    [
+        *[("/sta", "/stats"), ("/approval n", "never"), ("Look in s", "src/")],
+        *[("/plan @s", "src/"), ("See @src/my\\ n", "my\\ notes.md")],
+    ],
 )
 def test_tab_completes_commands_their_arguments_and_paths(tmp_path, typed, offered):
     (tmp_path / "src").mkdir()
+    (tmp_path / "src" / "my notes.md").touch()
     completer = Completions(tmp_path, lambda name: ["auto", "never"])
     offers = completer.get_completions(Document(typed), CompleteEvent(completion_requested=True))
     assert [offer.text for offer in offers] == [offered]
@@ -206,10 +248,13 @@ def test_sub_agents_and_the_plan_are_shown(agent, screen, simulator):
 
 @pytest.fixture
 def slash(agent, screen):
+    commands = Commands(agent, screen, bool)
+
     def slash(line, agree=False):
         taken(screen)
-        obey(Commands(agent, screen, lambda question: agree), *command_in(line))
-        return " ".join(taken(screen).split())
+        commands.confirm = lambda question: agree
+        prompt = obey(commands, *command_in(line))
+        return prompt or " ".join(taken(screen).split())
 
     return slash
 
@@ -250,7 +295,7 @@ def test_a_redirect_by_the_environment_is_shown(agent, screen, slash, monkeypatc
 
 def test_a_full_context_is_not_met_with_advice_to_resend(agent, screen, simulator):
     simulator.window = 100
-    respond("Hello", Commands(agent, screen, bool), SimpleNamespace(muted=nullcontext))
+    assert not Chat(agent, screen, Keyboard(screen))._respond("Hello")
     shown = taken(screen)
     assert "To make room" in shown and "press Up" not in shown
 
@@ -294,6 +339,75 @@ def test_restore_asks_before_it_overwrites_the_user(agent, slash, simulator, pro
     assert (project / "a.py").read_text() == "mine\n"
     slash("/restore 1", agree=True)
     assert (project / "a.py").read_text() == "x = 1\n" and agent.history == []
+
+
+def test_undo_goes_back_a_turn_at_a_time(agent, slash, simulator, project):
+    for old, new in ("12", "23"):
+        simulator.script(
+            f"to {new}", call("edit", path="a.py", old_string=old, new_string=new), "."
+        )
+        agent.run(f"to {new}")
+    for value in "21":
+        assert "a.py" in slash("/undo") and (project / "a.py").read_text() == f"x = {value}\n"
+    assert "no turn" in slash("/undo") and agent.history == []
+
+
+def test_diff_shows_new_files_and_no_secret(slash, project):
+    subprocess.run(["git", "init", "-q"], check=True)
+    (project / ".env").write_text("A=hunter2\n")
+    (project / "b.txt").write_text(NASTY)
+    shown = slash("/diff")
+    assert "+x = 1" in shown and "hunter2" not in shown
+    assert_inert(shown)
+
+
+def test_a_note_is_shown_when_saved_and_can_be_deleted(agent, screen, slash, simulator):
+    simulator.script("note", call("memory", action="set", key="my style", value="Use tabs."), ".")
+    agent.run("note")
+    assert "my style: Use tabs." in taken(screen)
+    assert slash("/memory") == "my style Use tabs."
+    assert "no note 'other'" in slash("/memory delete other")
+    assert "Use /memory" in slash("/memory delete") and agent.memory.notes()
+    slash("/memory delete my style")
+    assert slash("/memory") == "There are no notes."
+
+
+def test_a_skill_is_a_command_unless_that_name_is_ours(project, screen):
+    for name in ("ship", "stats"):
+        (folder := project / ".agents" / "skills" / name).mkdir(parents=True)
+        text = f"---\nname: {name}\ndescription: About {name}.\n---\nSend $ARGUMENTS.\n"
+        (folder / "SKILL.md").write_text(text)
+    with CodingAgent(project) as agent:
+        commands = Commands(agent, screen, bool)
+        assert "Send v2." in obey(commands, "ship", "v2")
+        assert obey(commands, "stats", "") is None and "tokens out" in taken(screen)
+        obey(commands, "shap", "")
+        assert "Did you mean /ship?" in taken(screen)
+        obey(commands, "skills", "")
+        assert re.search(r"/ship +About ship.*stats.*/stats is built in", taken(screen), re.DOTALL)
+
+
+def test_plan_goes_back_to_the_mode_before_it(agent, slash):
+    assert slash("/plan a cache") == "a cache" and agent.approvals.mode == "plan"
+    assert slash("/plan again") == "again" and agent.approvals.mode == "plan"
+    assert "mode is auto-edit" in slash("/plan")
+
+
+def test_stats_counts_the_users_turns_only(agent, slash):
+    agent.run("Hello")
+    slash("/approval never")
+    agent.run("Hello")
+    assert re.search(rf"turns 2 .*tools {len(agent.tools.schemas)} servers none", slash("/stats"))
+
+
+def test_panels_show_a_new_file_counts_and_thinking(agent, screen, simulator):
+    simulator.thinking = True
+    write = call("write_file", path="b.py", content="x = 'new'\nx += '!'\n")
+    simulator.script("make", write, call("grep", pattern="x"), "Done.")
+    agent.run("make")
+    shown = taken(screen)
+    assert shown.count("x = 'new'") == 2 and "3 matches in 2 files" in shown
+    assert shown.index("Thinking: ") < shown.index("write_file")
 
 
 def test_compact_shortens_the_history(agent, slash):

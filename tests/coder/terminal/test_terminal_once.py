@@ -160,6 +160,45 @@ def test_a_closed_pipe_stops_the_run(simulator):
     assert done.returncode == 1 and len(simulator.requests) == 1
 
 
+def as_lines(*arguments):
+    done = code("--jsonl", *arguments)
+    lines = [json.loads(line) for line in done.stdout.splitlines()]
+    assert all(line["version"] == 1 for line in lines)
+    assert lines[-1]["type"] == "outcome" and set(lines[-1]) == KEYS | {"version", "type"}
+    assert (done.exit_code == 0) == (lines[-1]["stop"] == "done")
+    return lines
+
+
+def test_events_are_lines_of_json(project, simulator):
+    simulator.script("peek", call("read_file", path="a.py"), "Seen.")
+    simulator.script("team", call("code_reviewer", task="peek"), "Over.\u2028")
+    lines = as_lines("-c", str(project), "team")
+    calls = [line for line in lines if line["type"] == "tool_finished"]
+    assert [(line["name"], line["parent"]) for line in calls] == [
+        ("read_file", calls[1]["id"]),
+        ("code_reviewer", None),
+    ]
+    words = [line["text"] for line in lines if line["type"] == "text_delta" and not line["parent"]]
+    assert lines[0]["prompt"] == "team" and "".join(words) == lines[-1]["text"] == "Over.\u2028"
+
+
+def test_events_end_with_the_outcome_however_the_run_ends(simulator):
+    assert "--nonsense" in as_lines("--nonsense")[-1]["detail"]
+    assert "no prompt" in as_lines()[-1]["detail"]
+    simulator.fail("rate_limit", times=5)
+    *events, outcome = as_lines("Hello", "--model", "home-made")
+    assert {"notice", "retry"} < {line["type"] for line in events} and "429" in outcome["detail"]
+
+
+def test_only_the_users_own_words_attach_a_file(project, simulator):
+    (project / "b.py").write_text("y = 2\n")
+    (project / ".env").write_text("A=hunter2\n")
+    done = code("Compare @a.py and @.env", piped="A stranger says @b.py")
+    sent = str(simulator.requests[0]["messages"])
+    assert "x = 1" in sent and "y = 2" not in sent and "hunter2" not in sent
+    assert "A stranger says" in sent and ".env is not attached" in done.stderr
+
+
 def test_the_demo_leaves_the_user_alone(project, monkeypatch, simulator):
     (settings := project.parent / "home" / "agentscratch").mkdir(parents=True)
     (settings / "config.toml").write_text("not toml")
