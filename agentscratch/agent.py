@@ -171,6 +171,8 @@ class Agent:
     def rewrite(self, history: Iterable[Any]) -> None:
         "Replace the history with a repaired copy of `history`."
         new = repair(history)
+        if self.active:
+            self.active.repeats.forget_lost(self.history, new)
         same = self.ledger.unchanged(new)
         self.ledger.replace(self.history, new[:same] + without_thinking(new[same:]), same)
         self.emit(events.Rewritten())

@@ -60,7 +60,7 @@ class ChatTurn(Plugin):
         self.agent, self.approve = agent, approve
         self.run: Any = None
         self.question: OpenQuestion | None = None
-        self.text, self.stopped = "", False
+        self.text, self.thought, self.stopped = "", "", False
         self.content: list[Json] = []
         self.results: dict[str, Json] = {}
         self.printed: list[str] = []
@@ -75,6 +75,7 @@ class ChatTurn(Plugin):
         history, unfinished = self.agent.history, draw_unfinished(self.text)
         drawn = (row("assistant", unfinished) if unfinished else "") + self._pending() + ending
         self.text, self.content, self.results, self.notes = "", [], {}, []
+        self.thought = ""
         self.printed.clear()
         if drawn:
             self.asides.append(Aside(drawn, len(history) - 1, history[-1:]))
@@ -124,17 +125,20 @@ class ChatTurn(Plugin):
             return
         elif event.kind == "text_delta":
             self.text += event.text
+        elif event.kind == "thinking_delta":
+            self.thought += event.text
         elif event.kind == "retry":
-            self.text = ""
+            self.text = self.thought = ""
             self.notes.append(div("notice", escape(f"Trying again. {event.error}")))
         elif event.kind == "model_replied":
-            self.text, self.content = "", event.reply.content
+            self.text, self.thought, self.content = "", "", event.reply.content
         elif event.kind == "tool_finished":
             self.results[event.call.id] = event.result.block(event.call.id)
 
     def draw(self) -> str:
         renderer = Renderer(20_000)
-        text = [div("said text", escape(self.text))] if self.text else []
+        parts = ("said text dim", self.thought), ("said text", self.text)
+        text = [div(kind, escape(words)) for kind, words in parts if words]
         working = div("said", dim("Waiting for you…" if self.question else "Working…"))
         reply = text or reply_blocks(self.content, self.results, renderer)
         return (row("assistant", *reply) if reply else "") + self._pending() + row("", working)

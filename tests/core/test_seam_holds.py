@@ -19,6 +19,7 @@ PUBLIC = """
 """
 FOR_THE_PACKAGE = """
     context_tokens open_results emit mask_errors carry_on family parent_call_id price adapt_model
+    report
 """
 IMPORTABLE = {"Agent", "Plugin", "Prompt", "Run", "Spending", "call_tool", "current_run"}
 

@@ -119,6 +119,7 @@ def test_text_streams_and_stop_leaves_a_model_that_hangs():
         def __call__(self, *arguments, **options): ...
 
         def reply_pieces(self, *arguments, **options):
+            yield events.ThinkingDelta("Let <me> see")
             yield events.TextDelta("So <far>")
             release.wait(60)
 
@@ -126,6 +127,7 @@ def test_text_streams_and_stop_leaves_a_model_that_hangs():
     screen = Screen(ChatBox(agent, prompt="Talk"))
     screen.press("Send")
     screen.shows("So &lt;far&gt;")
+    screen.shows("Let &lt;me&gt; see")
     screen.press("Stop")
     screen.button("Send")
     release.set()

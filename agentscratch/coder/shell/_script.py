@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 _LONGEST = 100_000  # bytes. Linux refuses an argument of over 128 KiB, so more goes in a file.
+_UNUSED_FD = 130  # well clear of those that commands choose, as in `exec 3>log`
+_WAIT = "for __job in $(jobs -p); do wait $__job; done"  # a job includes what it put behind `&`
 
 # The DEBUG trap runs before each command, and before the EXIT trap's own. It stops writing after a
 # while, so that a loop cannot fill the disk. "$_" comes last so that it keeps its value, and
@@ -27,6 +29,7 @@ trap '{ __step "${PIPESTATUS[*]}" "$BASH_COMMAND" "$_"; } 2>/dev/null' DEBUG
 # These exit with 1 to say "nothing found" or "they differ", which is an answer.
 _ASKS = re.compile(r"(\w+=\S* )*([efz]?grep|rg|ag|pgrep|diff|cmp|git (grep|diff)|which|lsof)\b")
 # A reader such as `head` leaves early. SIGPIPE then ends the writer, or it complains and fails.
+_MAY_LEAVE = re.compile(r"\|&?\s*(head|grep|sed|awk)\b")
 _SIGPIPE, _READER_LEFT = "141", re.compile(r"Broken ?pipe|EPIPE|signal 13|curl: \(23\)", re.I)
 
 
@@ -47,11 +50,11 @@ class Script:
         self.command, self._stack, self._log = command, stack, -1
         self.fds: list[int] = []
         bash = shutil.which("bash", path="/bin:/usr/bin:/usr/local/bin:/run/current-system/sw/bin")
-        first = "trap wait EXIT; " * background  # a job lasts as long as what it put behind `&`
+        first = f"trap '{_WAIT}' EXIT; " if background else ""
         if bash and re.search(r"(?<!\|)\|(?!\|)", command):
             self._log = self._file("")
             traps = _TRAPS.replace("LOG", str(self._log))
-            traps = traps.replace("LAST", "wait" if background else ":")
+            traps = traps.replace("LAST", _WAIT if background else ":")
             first = f". /dev/fd/{self._file(traps)}; "  # on the same line, so errors have true ones
         text = first + command
         short = len(os.fsencode(text)) < _LONGEST
@@ -61,19 +64,22 @@ class Script:
         ]
 
     def _file(self, text: str) -> int:
-        file = self._stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        file.write(os.fsencode(text))
-        file.seek(0)
-        self.fds.append(file.fileno())
-        return file.fileno()
+        import fcntl  # here, so that the package can be imported on Windows
+
+        with tempfile.TemporaryFile() as file:
+            file.write(os.fsencode(text))
+            file.seek(0)
+            self.fds.append(fd := fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, _UNUSED_FD))
+        self._stack.callback(os.close, fd)
+        return fd
 
     def hidden_failures(self, output: str) -> tuple[str | None, str | None]:
         "The exit codes, such as `1 | 0`, of the last pipeline if it failed, and of an earlier one."
-        if self._log < 0 or _READER_LEFT.search(output):
+        if self._log < 0 or (_MAY_LEAVE.search(self.command) and _READER_LEFT.search(output)):
             return None, None
-        log = os.pread(self._log, 1 << 18, 0).decode("utf-8", "replace")
-        steps = re.findall(r"([\d ]+)\t([^\0]*)\0", log)
-        if not steps or steps[-1][1]:  # it was killed, or set a trap of its own
+        log, end, _ = os.pread(self._log, 1 << 18, 0).decode("utf-8", "replace").partition("\t\0")
+        steps = re.findall(r"([\d ]+)\t([^\0]*)\0", log + end)
+        if not (end and steps):  # it was killed, or set a trap of its own
             return None, None
         codes, ran = [code for code, _ in steps], [command for _, command in steps[:-2]]
         changes = [n for n in range(1, len(ran)) if codes[n] != codes[n - 1]]

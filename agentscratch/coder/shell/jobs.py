@@ -23,7 +23,8 @@ MAX_SECONDS = 600  # for one command in the foreground, or one wait
 MAX_JOBS = 8  # running at once
 _REMEMBERED = 32  # jobs in all, so that some that have ended can still be read
 _SETTLE = 1.0  # seconds for a new job to fail, or to print its first lines
-_CONNECTS = re.compile(r"refused|ECONN|(n't|not|to) connect|localhost|127\.0\.0\.1", re.IGNORECASE)
+_LOCAL = re.compile(r"(localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\])[:/]\d")
+_REFUSED = re.compile(r"connection.refused|ECONNREFUSED|(n't|not|to) connect", re.IGNORECASE)
 
 
 @contextmanager
@@ -75,8 +76,9 @@ class _Job:
 
     def _add(self, data: bytes) -> None:
         with self._lock:
-            for each in (self._unread, *self._watchers):
-                each.add(data)
+            self._unread.add(data)
+            for watcher in self._watchers:
+                watcher.add(data)
 
     def _text(self) -> str:
         with self._lock:
@@ -164,10 +166,10 @@ class Jobs:
         )
         return job.read(f"[Started as job {job.id}.{where if about.sandboxed else ''}]")
 
-    def across_the_wall(self, sandboxed: bool, text: str) -> str:
-        "For a command that failed, with this `text`: the jobs that it had no way to reach."
+    def across_the_wall(self, sandboxed: bool, command: str, output: str) -> str:
+        "For a command that tried to connect: the jobs that it had no way to reach."
         others = [str(job.id) for job in self.running() if job.sandboxed != sandboxed]
-        if not others or not _CONNECTS.search(text):
+        if not others or not (_LOCAL.search(command) or _REFUSED.search(output)):
             return ""
         here, there = ("inside", "outside") if sandboxed else ("outside", "inside")
         return (

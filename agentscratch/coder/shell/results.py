@@ -24,9 +24,9 @@ SANDBOXED: ContextVar[Sandboxed | None] = ContextVar("shell_sandboxed", default=
 # When a sandboxed command fails, the model is told where it ran. Otherwise it would take "no such
 # host" for a bug in the project, and set about fixing it.
 IN_SANDBOX = (
-    "[This ran in a sandbox with no network. Only the workspace, a scratch folder and any folders "
-    "that the user has made writable can be written. `mktemp` uses the scratch folder, which is "
-    "kept, and /tmp leads to it in the sandbox only. "
+    "[This ran in a sandbox with no network, and a localhost of its own. Only the workspace, a "
+    "scratch folder and any folders that the user has added can be written. `mktemp` uses the "
+    "scratch folder, which is kept, and /tmp leads to it in the sandbox only. "
     ".git and the agent's settings are read-only, and uncommitted secret files cannot be opened, "
     "even by git. A folder that holds any of those cannot be moved. If the sandbox is the cause, "
     "`outside_sandbox` asks the user to run a command without it.]"

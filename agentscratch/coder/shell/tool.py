@@ -33,9 +33,9 @@ def result_of(done: Finished, seconds: float, about: Report, jobs: Jobs | None) 
         ending, failed = "[Killed before it had finished.]", True
     else:
         ending, failed = about.ending(done.exit_code, done.output)
-    if jobs and failed:
-        text = f"{about.script.command}\n{done.output}"
-        ending = f"{ending}\n{jobs.across_the_wall(bool(about.sandboxed), text)}".strip()
+    command, sandboxed = about.script.command, bool(about.sandboxed)
+    if jobs and (note := jobs.across_the_wall(sandboxed, command, done.output)):
+        ending += f"\n{note}"
     return about.result(done.output, done.cut, ending, failed)
 
 

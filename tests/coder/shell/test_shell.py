@@ -6,9 +6,9 @@ import signal
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
+from shell_helpers import eventually
 
 from agentscratch import Agent, Limits, Reply, ToolCall, current_run
 from agentscratch.coder.shell import clean_env, shell_tool
@@ -34,14 +34,6 @@ def shell(tmp_path, monkeypatch):
     (tmp_path / "holder.py").write_text(HOLDER, encoding="utf-8")
     tools = Toolbox([shell_tool(Workspace(tmp_path))])
     return lambda command, **more: tools.run(ToolCall("id", "shell", {"command": command} | more))
-
-
-def eventually(condition):
-    for _ in range(1500):
-        if condition():
-            return True
-        time.sleep(0.02)
-    return False
 
 
 def holder_is_gone(folder):
