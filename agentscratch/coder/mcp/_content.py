@@ -5,6 +5,7 @@ would reject, cannot be carried over: the model is told what it is missing, and 
 of the result.
 """
 
+import json
 from typing import Any
 
 from agentscratch._wire.blocks import Block, result_content
@@ -40,3 +41,27 @@ def as_block(part: dict[str, Any]) -> Block:
         case {"type": "resource_link", "uri": uri}:
             return _text(f"[Link to {part.get('name', 'a resource')}: {uri}]")
     return _text(f"[Left out: content of type {part.get('type')}.]")
+
+
+def _as_json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+
+
+def data_beside(parts: list[dict[str, Any]], data: Any) -> list[Block]:
+    """A block for a result's `structuredContent`, or none if its `parts` already say the same.
+
+    Servers repeat it as JSON text, or wrap a plain value under one key, with a part for each item.
+    """
+    texts = [part["text"] for part in parts if part.get("type") == "text"]
+    values = list(map(_as_json, texts))
+    same = [data, *data.values()] if isinstance(data, dict) and len(data) == 1 else [data]
+    if any(each and each in (texts, values, parts) or each in texts + values for each in same):
+        return []
+    text = json.dumps(data, ensure_ascii=False)
+    for part in parts:
+        if encoded := part.get("data") or part.get("resource", {}).get("blob"):
+            text = text.replace(json.dumps(encoded), '"[attached]"')
+    return [_text(text)]

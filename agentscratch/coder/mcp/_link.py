@@ -26,6 +26,8 @@ from agentscratch.agent import current_run
 from agentscratch.coder.mcp._process import Child
 from agentscratch.coder.mcp._server import Server, environment, http_headers
 
+RENEWED = "agentscratch/renewed"  # a key that we add to the first result of a new session
+
 
 class Link:
     """A connection to one server. Its problems go to `warnings`, and are never raised.
@@ -47,6 +49,7 @@ class Link:
         self._thread: threading.Thread | None = None
         self._statuses: list[int] = []
         self._problem = ""
+        self._renewed = threading.Event()  # there is a new session, and the model does not know
 
     def warn(self, text: str) -> None:
         if (text := printable_prose(text[:1500])) not in self.warnings:
@@ -93,7 +96,11 @@ class Link:
                 raise self._gone(f"The connection to the server was lost. {unknown}") from None
             said = f"The call failed: {self._explain(error)}"
             raise ToolError(said if _protocol.is_refusal(error) else f"{said} {unknown}") from None
-        return dict(answer.model_dump(mode="json", by_alias=True, exclude_none=True))
+        result = dict(answer.model_dump(mode="json", by_alias=True, exclude_none=True))
+        if self._renewed.is_set():
+            self._renewed.clear()
+            result[RENEWED] = True
+        return result
 
     def _send(self, name: str, arguments: dict[str, Any]) -> Any:
         done: SimpleQueue[Future[Any]] = SimpleQueue()
@@ -121,7 +128,9 @@ class Link:
         server = self.server
         if server.url:
             headers, sse = http_headers(server), self.transport == "sse"
-            return _protocol.over_http(server.url, headers, sse=sse, statuses=self._statuses)
+            return _protocol.over_http(
+                server.url, headers, sse=sse, statuses=self._statuses, renewed=self._renewed.set
+            )
         argv = [os.path.expanduser(server.command or ""), *server.args]
         self._child = Child(argv, cwd=self.cwd, env=environment(server))
         return _protocol.over_pipes(self._child, self.warn, self.stop)

@@ -28,6 +28,7 @@ from agentscratch import __version__
 from agentscratch._runtime.text import decode
 from agentscratch._wire.text import plain
 from agentscratch.coder.mcp._process import Child
+from agentscratch.coder.mcp._sessions import RenewingClient
 
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # no tracebacks on the user's screen
 
@@ -87,14 +88,21 @@ async def over_pipes(
 # note that: a 401 tells the user what to mend.
 @asynccontextmanager
 async def over_http(
-    url: str, headers: dict[str, str], *, sse: bool, statuses: list[int]
+    url: str,
+    headers: dict[str, str],
+    *,
+    sse: bool,
+    statuses: list[int],
+    renewed: Callable[[], None] = lambda: None,
 ) -> AsyncIterator[tuple[Any, Any]]:
     async def note(response: httpx2.Response) -> None:
         if sse or response.request.method == "POST":  # a GET is optional, and often refused
             statuses[:] = [response.status_code]
 
     timeout = httpx2.Timeout(None, connect=30)
-    http = httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [note]})
+    http = RenewingClient(
+        renewed, headers=headers, timeout=timeout, event_hooks={"response": [note]}
+    )
     if sse:
         async with sse_client(url, httpx_client_factory=lambda *a, **k: http) as streams:
             yield streams
@@ -160,10 +168,11 @@ def explain(error: BaseException) -> str:
 def is_refusal(error: BaseException) -> bool:
     "Did the server turn the call down, without running it?"
     codes = (types.METHOD_NOT_FOUND, types.INVALID_PARAMS)
-    return isinstance(error, MCPError) and error.error.code in codes
+    is_invalid = isinstance(error, MCPError) and error.error.code in codes
+    return is_invalid or isinstance(error, SessionNotFoundError)
 
 
 def is_final(error: BaseException, transport: str) -> bool:
     "Is the connection gone for good? Over streamable HTTP, each call makes its own."
     closed = isinstance(error, ConnectionClosedError) and not error.__cause__
-    return isinstance(error, SessionNotFoundError) or (closed and transport != "http")
+    return closed and transport != "http"

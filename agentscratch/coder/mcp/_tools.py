@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from agentscratch.coder.mcp._content import as_block
-from agentscratch.coder.mcp._link import Link
+from agentscratch.coder.mcp._content import as_block, data_beside
+from agentscratch.coder.mcp._link import RENEWED, Link
 from agentscratch.coder.mcp._server import Server
 from agentscratch.tools import Tool, ToolResult
 
@@ -31,9 +31,11 @@ def tool_name(server: str, name: str) -> str:
 def as_result(answer: dict[str, Any]) -> ToolResult:
     "A server's answer to `tools/call`, as the model will read it."
     blocks = [as_block(part) for part in answer.get("content", [])]
-    if "structuredContent" in answer and not blocks:  # otherwise it only repeats them
-        data = json.dumps(answer["structuredContent"], ensure_ascii=False)
-        blocks.append({"type": "text", "text": data})
+    if "structuredContent" in answer:
+        blocks += data_beside(answer.get("content", []), answer["structuredContent"])
+    if answer.get(RENEWED):
+        note = "[The server had forgotten its session, so a new one began. Its state may be lost.]"
+        blocks.append({"type": "text", "text": note})
     only_text = all(block["type"] == "text" for block in blocks)
     content = "\n".join(block["text"] for block in blocks) if only_text else blocks
     return ToolResult(content, is_error=answer.get("isError", False))

@@ -44,9 +44,25 @@ def serve_http(port_file):
 
     modern, legacy = official().streamable_http_app(), official().sse_app()
 
+    seen, forgotten, down = set(), set(), set()
+
+    def forgetful(scope):
+        "A test can make it forget its sessions, count them, or be down for a while."
+        if scope["path"] == "/forget":
+            forgotten.update(seen)
+        if scope["path"] == "/toggle":
+            down.symmetric_difference_update({True})
+        if scope["path"] in ("/forget", "/toggle", "/count"):
+            return Response(str(len(seen)))
+        if session := dict(scope["headers"]).get(b"mcp-session-id"):
+            seen.add(session)
+        return Response(status_code=404) if down or session in forgotten else None
+
     async def app(scope, receive, send):
         if scope["type"] == "http" and (b"authorization", b"Bearer sesame") not in scope["headers"]:
             return await Response(status_code=401)(scope, receive, send)
+        if scope["type"] == "http" and (response := forgetful(scope)):
+            return await response(scope, receive, send)
         await (modern if scope.get("path", "/mcp") == "/mcp" else legacy)(scope, receive, send)
 
     listener = socket.create_server(("127.0.0.1", 0))

@@ -10,9 +10,11 @@ import sys
 import threading
 import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
+import httpx2
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -125,6 +127,30 @@ def test_remote_refusals_and_timeouts(url, transport, path):
         assert use(connected, "s__add", a=1, b=1).content == "2"
 
 
+def test_a_server_that_forgets_its_session_gets_a_new_one(url):
+    def tell(path):
+        return httpx2.post(f"{url}/{path}", headers=TOKEN, trust_env=False).text
+
+    with connect({"s": Server(url=f"{url}/mcp", headers=TOKEN)}) as connected:
+        for _ in range(2):
+            before = int(tell("forget"))
+            with ThreadPoolExecutor(4) as pool:
+                sums = list(pool.map(lambda n: use(connected, "s__add", a=n, b=1), range(4)))
+            assert [each.content[0] for each in sums] == list("1234")
+            assert any("forgotten its session" in each.content for each in sums)
+            assert use(connected, "s__add", a=1, b=1).content == "2"
+            assert int(tell("count")) == before + 1
+        tell("toggle")  # it answers everything with 404, as a proxy does during a deployment
+        try:
+            with pytest.raises(ToolError, match=r"failed: .*HTTP 404\)\.$"):
+                use(connected, "s__add", a=1, b=1)
+        finally:
+            tell("toggle")
+        tell("forget")
+        assert use(connected, "s__add", a=2, b=2).content.startswith("4\n[")
+        assert connected.status()[0].state == "connected"
+
+
 def test_a_remote_server_that_goes_away(tmp_path):
     with web_server(tmp_path) as (url, process):
         servers = {
@@ -226,7 +252,19 @@ def test_results_are_carried_over(simulator, one):
     assert reply(text, isError=True).is_error and not reply(text).is_error
     assert reply(isError=True).content == "(no output)"
     assert reply(structuredContent={"a": None}).content == '{"a": null}'
-    assert reply(text, structuredContent={"a": 1}).content == "Look."
+    assert reply(text, structuredContent={"a": 1}).content == 'Look.\n{"a": 1}'
+    assert reply(structuredContent={"result": []}).content == '{"result": []}'
+    for said, data in [
+        (['{\n "a": 1, "b": "\\u00e9"}'], {"b": "é", "a": 1}),
+        (["Found it.", '{"a": 1}'], {"a": 1}),
+        (["7"], {"result": "7"}),
+        (["0"], {"result": 0}),
+        (['{"a": 1}', '{"a": 2}'], {"result": [{"a": 1}, {"a": 2}]}),
+    ]:
+        parts = [text | {"text": each} for each in said]
+        assert reply(*parts, structuredContent=data).content == "\n".join(said)
+    sized = reply(picture, structuredContent={"width": 1, "data": GIF}).content
+    assert sized[1]["text"] == '{"width": 1, "data": "[attached]"}'
     assert len(reply(picture, structuredContent={"content": [picture]}).content) == 1
     for wrong in ("image/png", "image/svg+xml"):
         assert reply(text, picture | {"mimeType": wrong}).content.startswith("Look.\n[Left out")
