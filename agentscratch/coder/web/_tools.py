@@ -1,6 +1,7 @@
 """`web_search` and `web_fetch`. Their docstrings are the descriptions that the model reads."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -55,15 +56,41 @@ def describe(page: Page, asked_for: str, offset: int, size: int) -> str:
 Search = Callable[[str, int], Iterable[Mapping[str, str]]]
 
 
+def statuses_of(searcher: Any) -> dict[str, int]:
+    """Each engine's latest HTTP status, filled in as `searcher` works.
+
+    ddgs takes a refusal for a page with no results, and has no public way to tell them apart.
+    """
+    statuses: dict[str, int] = {}
+
+    def noting(name: str, request: Callable[..., Any], *args: Any, **options: Any) -> Any:
+        response = request(*args, **options)
+        statuses[name] = response.status_code
+        return response
+
+    for engine in searcher._get_engines("text", "auto"):
+        engine.http_client.request = partial(noting, engine.name, engine.http_client.request)
+    return statuses
+
+
 def ddgs_search(query: str, max_results: int) -> list[dict[str, str]]:
     try:
         from ddgs import DDGS
         from ddgs.exceptions import DDGSException
     except ImportError:
         raise ToolError(f"Searching needs the ddgs package. {install_hint('coder')}") from None
+    searcher = DDGS()
+    statuses = statuses_of(searcher)
     try:
-        hits = DDGS().text(query, max_results=max_results)
+        hits = searcher.text(query, max_results=max_results)
     except DDGSException as error:
+        refusals = [status for status in statuses.values() if status != 200]
+        if refusals and 2 * len(refusals) >= len(statuses):  # one or two refuse on any day
+            codes = ", ".join(map(str, sorted(set(refusals))))
+            raise ToolError(
+                f"The search was blocked: {len(refusals)} of {len(statuses)} engines refused it "
+                f"(HTTP {codes}). Other words will not help. Try later, or fetch a URL."
+            ) from None
         if str(error).startswith("No results"):
             return []
         raise ToolError(f"The search failed: {error}. Try later, or fetch a URL.") from None

@@ -282,21 +282,32 @@ def test_search_results_are_capped_and_say_so():
         assert searched(no_search, **arguments).content.startswith("Invalid arguments")
 
 
-def test_the_default_engine_with_a_stand_in_for_ddgs(monkeypatch):
-    class Failure(Exception):
-        pass
+def test_the_default_search_tells_a_block_from_no_results(monkeypatch):
+    "The real ddgs, with its one way to the network replaced."
+    from ddgs.exceptions import DDGSException
+    from ddgs.http_client import HttpClient
 
-    def text(query, max_results):
-        if query != "lamps":
-            raise Failure(query)
-        return [{"title": "Lamps", "href": "https://a.test/", "body": "Bright."}]
+    def search(status, **by_host):
+        def request(self, method, url, **options):
+            answer = next((a for host, a in by_host.items() if host in url), status)
+            if isinstance(answer, Exception):
+                raise answer
+            empty = '["lamps", [], [], []]' if "wikipedia" in url else "<html></html>"
+            empty = "{}" if "grokipedia" in url else empty
+            code, text = (200, answer) if isinstance(answer, str) else (answer, empty)
+            return SimpleNamespace(status_code=code, text=text, content=text.encode())
 
-    fake = SimpleNamespace(DDGS=lambda: SimpleNamespace(text=text), DDGSException=Failure)
-    monkeypatch.setitem(sys.modules, "ddgs", fake)
-    monkeypatch.setitem(sys.modules, "ddgs.exceptions", fake)
-    assert searched(None, query="lamps").content == "1. Lamps\n   https://a.test/\n   Bright."
-    assert not searched(None, query="No results found.").is_error
-    assert searched(None, query="Ratelimit").content.startswith("The search failed: Ratelimit")
+        monkeypatch.setattr(HttpClient, "request", request)
+        return searched(None, query="lamps")
+
+    blocked = search(429, duckduckgo=202, wikipedia=200)
+    assert blocked.is_error and re.match(
+        r"The search was blocked: .*HTTP 202, 429", blocked.content
+    )
+    assert search(200, duckduckgo=202).content == "No results. Try other words."
+    hit = '<div class="body"><h2>Lamps</h2><a href="https://a.test/">Bright.</a></div>'
+    assert search(403, duckduckgo=hit).content == "1. Lamps\n   https://a.test/\n   Bright."
+    assert search(DDGSException("No route")).content.startswith("The search failed: No route")
     monkeypatch.setitem(sys.modules, "ddgs", None)
     assert "pip install" in searched(None, query="lamps").content
 
