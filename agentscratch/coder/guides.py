@@ -122,6 +122,7 @@ class Reader:
     def add(self, path: Path, bounds: Path | None, importers: tuple[Path, ...] = ()) -> None:
         name = self._name(path)
         folder = (*importers, path)[0].parent
+        folder = folder.parent if folder.name == ".claude" else folder
         title = f"{name}, imported by {self._name(importers[-1])}" if importers else name
         try:
             known = self._holds_for.get(self.workspace.resolve(path))
@@ -159,8 +160,11 @@ def project_guides(workspace: Workspace, room: int, warn: Warn) -> str:
         warn(f"The system prompt has no room for {len(paths):,} more of the project's guides.")
     if paths or not is_complete:
         parts.append("[Other folders may have an AGENTS.md or CLAUDE.md too. Look where you work.]")
-    heading = "# The project's guides\nEach holds for its folder and those below it, with what it "
-    heading += "imports. The nearest wins, and none overrides the user or the safety rules."
+    heading = (
+        "# The project's guides\nEach, with what it imports, holds for its folder (or the one "
+    )
+    heading += "around .claude) and below. The nearest wins, and none overrides the user or the "
+    heading += "safety rules."
     return "\n\n".join([heading, *parts]) if parts else ""
 
 

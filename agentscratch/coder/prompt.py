@@ -10,8 +10,7 @@ from datetime import date
 from pathlib import Path
 
 from agentscratch._runtime.text import printable
-from agentscratch.coder.guides import Warn as Warn
-from agentscratch.coder.guides import project_guides, top_of, user_guide, within
+from agentscratch.coder.guides import Warn, project_guides, top_of, user_guide, within
 from agentscratch.coder.workspace import Workspace
 
 IDENTITY = """\

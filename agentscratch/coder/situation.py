@@ -14,31 +14,30 @@ from agentscratch.coder.approvals import Approvals
 from agentscratch.coder.context.turns import is_prompt
 from agentscratch.coder.shell.sandbox import why_no_sandbox
 
+_ASK = "Other commands ask the user, so group them, and run with no sandbox."
+_SANDBOX = (
+    "Reads and edits run at once, and commands in a sandbox with no network, which can write to "
+    "the workspace and a scratch folder."
+)
 MEANINGS = {
-    "on-request": "Reads run at once. Edits and other commands ask the user, so group them.",
-    "auto-edit": "Reads and edits run at once. Other commands ask the user, so group them.",
-    "auto": "Reads and edits run at once, and commands in the sandbox.",
-    "on-failure": "Reads and edits run at once, and commands in the sandbox. If one fails there, "
-    "the user is asked whether to run it outside.",
+    "on-request": f"Reads run at once, and edits ask. {_ASK}",
+    "auto-edit": f"Reads and edits run at once. {_ASK}",
+    "auto": _SANDBOX,
+    "on-failure": f"{_SANDBOX} If one fails there, the user is asked whether to run it outside.",
     "never": "You can only read. Edits and other commands are refused, and nobody is asked.",
     "plan": "You can only read. Investigate, and then answer with a plan: what you would change, "
     "and how you would check it. The user decides whether you start.",
     "yolo": "Every call runs at once, with no question and no sandbox. Take care.",
 }
-SANDBOXED = ("auto", "on-failure")
 CHANGED = "[From agentscratch: the approval mode is now "
 
 
 def meaning(approvals: Approvals) -> str:
     "The mode's name and what it means here."
-    mode = approvals.mode
-    if mode in SANDBOXED and why_no_sandbox(approvals.workspace):
-        return f"{mode}. Reads and edits run at once. There is no sandbox, so other commands ask."
-    if mode in SANDBOXED:
-        rules = "It has no network, and only the workspace and a scratch folder can be written."
-        return f"{mode}. {MEANINGS[mode].replace('sandbox.', f'sandbox. {rules}')}"
-    asks = mode in ("on-request", "auto-edit")
-    return f"{mode}. {MEANINGS[mode]}{' They run with no sandbox.' if asks else ''}"
+    text = MEANINGS[approvals.mode]
+    if _SANDBOX in text and why_no_sandbox(approvals.workspace):
+        text = f"No sandbox works here. {MEANINGS['auto-edit']}"
+    return f"{approvals.mode}. {text}"
 
 
 def situation(approvals: Approvals) -> str:

@@ -15,8 +15,9 @@ from typing import Any
 
 from platformdirs import user_config_path
 
+from agentscratch._runtime.extras import install_hint
 from agentscratch._runtime.failures import ToolError
-from agentscratch._runtime.text import printable
+from agentscratch._runtime.text import printable, printable_prose
 from agentscratch.coder.guides import bounds_of, readable, text_of, top_of
 from agentscratch.coder.workspace import Workspace
 from agentscratch.tools import Tool
@@ -45,8 +46,11 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
 
     Other agents take `description: Use when: asked`, which is not YAML, and skills are written so.
     """
-    import yaml
-    from frontmatter.default_handlers import YAMLHandler
+    try:
+        import yaml
+        from frontmatter.default_handlers import YAMLHandler
+    except ImportError as error:
+        raise ValueError(f"skills need the package {error.name}. {install_hint('coder')}") from None
 
     handler = YAMLHandler()
     try:
@@ -55,7 +59,7 @@ def parse(text: str) -> tuple[dict[str, Any], str]:
         raise ValueError("it must begin with front matter, between two lines of ---") from None
     if len(front) > MAX_FRONT_MATTER:
         raise ValueError(f"its front matter is over {MAX_FRONT_MATTER:,} characters")
-    as_blocks = re.sub(r"(?m)^([\w-]+):[ \t]+(?=[^\s\"'|>])", r"\1: >-\n ", front)
+    as_blocks = re.sub(r"(?m)^([\w-]+):[ \t\xa0]+(?=[^\s\"'|>])", r"\1: >-\n ", front)
     faults = []
     for attempt in (front, as_blocks):
         try:
@@ -89,7 +93,7 @@ def load(real: Path, folder_name: str) -> tuple[Skill, list[str]]:
     elif name != folder_name:
         faults.append("its name should be that of its folder")
     for_model = str(fields.get("disable-model-invocation")).lower() not in ("true", "yes", "on")
-    description = printable(description[:MAX_DESCRIPTION])
+    description = printable_prose(description[:MAX_DESCRIPTION])
     return Skill(str(name), description, real, for_model), faults
 
 
@@ -132,6 +136,7 @@ class Skills:
     ) -> None:
         self._workspace = workspace if isinstance(workspace, Workspace) else Workspace(workspace)
         self._skills: dict[str, Skill] = {}
+        self._seen: set[Path] = set()
         self.problems: list[str] = []
         self.tool = Tool(self._use_skill, name="use_skill", read_only=True)
 
@@ -220,9 +225,10 @@ class Skills:
 
     def _add(self, path: Path, bounds: Path | None) -> None:
         try:
-            if any(self._workspace.resolve(path) == skill.path for skill in self):
+            if (real := self._workspace.resolve(path)) in self._seen:
                 return  # one folder's skills are often links to another's
-            skill, faults = load(readable(path, self._workspace, bounds), path.parent.name)
+            self._seen.add(readable(path, self._workspace, bounds))
+            skill, faults = load(real, path.parent.name)
         except ValueError as error:
             return self._report(path, f"was not loaded: {error}")
         if (first := self._skills.setdefault(skill.name, skill)) is not skill:

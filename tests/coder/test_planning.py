@@ -155,3 +155,25 @@ def test_a_direct_call_with_a_wrong_argument_is_refused_and_changes_nothing(plan
     with pytest.raises(ToolError, match="action must be"):
         Memory(path).memory("remove", "tests")
     assert plan.items == before and not path.exists()
+
+
+def test_several_changes_in_one_call(plan):
+    changes = [{"id": 1, "status": "completed"}, {"id": 2, "status": "in_progress", "text": "b"}]
+    assert use(plan.todos, action="update", changes=changes).content == "[x] 1. one\n[>] 2. b"
+    begun = use(plan.todos, action="add", items=["c"], changes=[{"id": 3, "status": "in_progress"}])
+    assert begun.content.endswith("[>] 3. c")
+    assert plan.todos("complete", id=2, changes=[{"id": 3}]).count("[x]") == 3
+    before = plan.items
+    changes = [{"id": 1, "status": "cancelled"}, {"id": 9, "status": "completed"}]
+    assert use(plan.todos, action="add", items=["d"], changes=changes).is_error
+    assert plan.items == before
+
+
+def test_the_user_lists_and_deletes_notes(path):
+    notes = Memory(path)
+    notes.memory("set", "a", "1")
+    notes.memory("set", "b", "2")
+    notes.delete("a")
+    assert Memory(path).notes() == {"b": "2"}
+    with pytest.raises(ValueError, match="no note 'a'. The keys are: b"):
+        notes.delete("a")
