@@ -22,7 +22,9 @@ from agentscratch._runtime.text import printable_prose
 from agentscratch._wire.blocks import with_note
 from agentscratch._wire.text import plain, valid_text
 from agentscratch.agent import Plugin, Run
+from agentscratch.coder.files.following import follow
 from agentscratch.coder.shell import clean_env, run_process
+from agentscratch.coder.workspace import Workspace
 from agentscratch.stops import Result, Stop
 from agentscratch.tools import ToolCall, ToolResult
 
@@ -149,12 +151,21 @@ def tell(run: Run, text: str) -> None:
 
 
 class Hooks(Plugin):
-    "Runs the user's hooks in the folder `cwd`. By default, their environment has no secrets."
+    """Runs the user's hooks in the folder `cwd`. By default, their environment has no secrets.
+
+    Given the file tools' `workspace`, it lets them follow a hook that reformats what they wrote.
+    """
 
     def __init__(
-        self, hooks: Iterable[Hook], *, cwd: str | Path = ".", env: Mapping[str, str] | None = None
+        self,
+        hooks: Iterable[Hook],
+        *,
+        cwd: str | Path = ".",
+        env: Mapping[str, str] | None = None,
+        workspace: Workspace | None = None,
     ) -> None:
         self.hooks, self.cwd, self.env = tuple(hooks), Path(cwd).absolute(), env
+        self.workspace = workspace
         if not all(isinstance(hook, Hook) for hook in self.hooks):
             raise TypeError("hooks must be a list of Hook(event=..., command=...).")
 
@@ -173,9 +184,12 @@ class Hooks(Plugin):
                 return ToolResult(f"Blocked, and not run. {outcome.describe(hook)}", is_error=True)
         result = proceed(call)
         about |= {"result": text_of(result.content), "is_error": result.is_error}
-        for hook, outcome in self._fire(run, "after_tool", **about):
-            if feedback := outcome.describe(hook):
-                result = replace(result, content=with_note(result.content, feedback))
+        catch_up = None
+        if self.workspace and not result.is_error and self._hooks_for("after_tool", call.name):
+            catch_up = follow(call, self.workspace)
+        notes = [outcome.describe(hook) for hook, outcome in self._fire(run, "after_tool", **about)]
+        for note in filter(None, [*notes, catch_up and run.inside(catch_up)]):
+            result = replace(result, content=with_note(result.content, note))
         return result
 
     def after_run(self, run: Run, result: Result) -> None:
@@ -187,11 +201,13 @@ class Hooks(Plugin):
     def _fire(self, run: Run, at: str, **event: Any) -> Iterator[tuple[Hook, HookResult]]:
         "Run each hook that applies, as its result is asked for, so a block stops the later ones."
         during = None if at in ("on_error", "after_agent") else run  # cancelling it stops the hook
-        for hook in self.hooks:
-            applies = any(fnmatchcase(event.get("tool", ""), pattern) for pattern in hook.tools)
-            if hook.enabled and hook.event == at and applies:
-                env = clean_env() if self.env is None else self.env
-                yield hook, run_hook(hook, event, cwd=self.cwd, env=env, run=during)
+        for hook in self._hooks_for(at, event.get("tool", "")):
+            env = clean_env() if self.env is None else self.env
+            yield hook, run_hook(hook, event, cwd=self.cwd, env=env, run=during)
+
+    def _hooks_for(self, at: str, tool: str) -> list[Hook]:
+        hooks = (hook for hook in self.hooks if hook.enabled and hook.event == at)
+        return [hook for hook in hooks if any(fnmatchcase(tool, each) for each in hook.tools)]
 
     def _announce(self, run: Run, at: str, **event: Any) -> None:
         "Run the hooks for the start or end of the user's own run, and not of a sub-agent's."

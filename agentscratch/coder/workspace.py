@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 from agentscratch._runtime.failures import ToolError
 from agentscratch.agent import current_run
+from agentscratch.coder.filenames import on_disk
 
 # We know a secret file by its name. That catches the usual ones, and misses a password pasted into
 # `notes.txt`. A template such as `.env.example` is meant to be read, and so is the source code of a
@@ -109,9 +110,9 @@ class Workspace:
         text = os.fspath(path)
         if text == "~" or text.startswith("~/"):
             text = os.path.expanduser(text)
-        if "\0" in text:
+        if "\0" in str(spelt := on_disk(self.root, text)):
             raise ValueError(f"The path {text!r} has a NUL character in it.")
-        real = os.path.realpath(self.root / text)
+        real = os.path.realpath(spelt)
         if os.path.realpath(real) != real or os.path.islink(real):
             raise ValueError(f"The path {text!r} goes through a loop of links.")
         return Path(real)

@@ -13,7 +13,10 @@ import pytest
 from pydantic import TypeAdapter, ValidationError
 
 from agentscratch import Agent, Client, Limits, ProviderError, ToolResult, current_run, tool
+from agentscratch.coder.checkpoints import Checkpoints
+from agentscratch.coder.files import Workspace, file_tools
 from agentscratch.coder.hooks import Hook, Hooks
+from agentscratch.coder.sessions import Session
 from agentscratch.sim import call
 
 EVENTS = ["before_agent", "before_tool", "after_tool", "on_error", "after_agent"]
@@ -233,3 +236,31 @@ def test_the_documented_hooks_work(make):
     assert "a.py, line 1" in make(hooks, path="a.py", content="(").run("go").text
     with pytest.raises(ValidationError, match="tool"):
         TypeAdapter(Hook).validate_python({"event": "after_tool", "command": "a", "tool": ["b"]})
+
+
+@pytest.mark.parametrize(("target", "refused"), [("$AGENTSCRATCH_HOOK_PATH", False), ("b", True)])
+def test_an_edit_may_follow_a_formatter_and_undo_takes_both_back(
+    simulator, tmp_path, target, refused
+):
+    (root := tmp_path / "project").mkdir()
+    for name in "ab":
+        (root / name).write_text("x=1\n")
+    workspace = Workspace(root)
+    spaces = f"sed 's/ *= */ = /' {target} > ../new && cat ../new > {target}"
+    hook = Hook(event="after_tool", tools=["edit"], command=spaces)
+    simulator.script(
+        "go",
+        [call("read_file", path=name) for name in "ab"],
+        call("edit", path="a", old_string="1", new_string="2"),
+        call("write_file", path="b" if refused else "a", content="x = 3\n"),
+        "{result}",
+    )
+    plugins = [Hooks([hook], cwd=root, workspace=workspace)]
+    client = Client(base_url=simulator.url, api_key="k")
+    agent = Agent(client, tools=file_tools(workspace), plugins=plugins)
+    with Session(agent, workspace=root, folder=tmp_path / "logs") as session:
+        checkpoints = Checkpoints(session, workspace)
+        assert ("has changed since you read it" in agent.run("go").text) == refused
+        assert agent.history[4]["content"][0]["content"].endswith("-x=2\n+x = 2") != refused
+        assert checkpoints.undo(confirm=lambda names: False).files == ("a",)
+    assert (root / "a").read_text() == "x=1\n"

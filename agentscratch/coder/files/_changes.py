@@ -11,12 +11,15 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 
 from agentscratch._runtime.failures import ToolError, report
 from agentscratch._runtime.storage import staged, write_whole
+from agentscratch.coder.filenames import label
 from agentscratch.coder.files._diffs import diff_of
-from agentscratch.coder.files.textfiles import label, read_bytes
+from agentscratch.coder.files._notebooks import Notebook, check_notebook, is_notebook
+from agentscratch.coder.files.textfiles import read_bytes
 from agentscratch.coder.workspace import Workspace
 
 DIFF_CHARS = 12_000
@@ -30,6 +33,19 @@ class Change:
     before: bytes | None
     after: bytes | None
     mode: int | None = None  # new permissions, if they are to change
+    as_cells: bool = False  # show it as a change to a notebook's cells, and not to its JSON
+
+    def diff(self, name: str) -> str:
+        sides = [self.before, self.after]
+        for side, data in enumerate(sides if self.as_cells else []):
+            if notebook := Notebook.of(self.real, data):
+                sides[side] = notebook.text.encode(errors="replace")
+        return diff_of(name, sides[0], sides[1], self.mode)
+
+
+def may_quote(workspace: Workspace, real: Path) -> bool:
+    "May lines of this file be shown unasked? Not if reading it would have needed approval."
+    return workspace.contains(real) and not workspace.is_secret(real)
 
 
 def _make_folders(real: Path, undo: ExitStack) -> None:
@@ -137,11 +153,12 @@ def _summary(change: Change, name: str, diff: str) -> str:
 
 # An agent knows what it has just written, so it need not read the file again. But editing one line
 # of a file that it never read, or read only part of, does not count as having seen the rest.
-def _afterwards(workspace: Workspace, change: Change) -> str:
+def afterwards(workspace: Workspace, change: Change, *, shown: bool = True) -> str:
+    "Record a change that has been made, and return any notes about that."
     known = change.before is None or workspace.readings.is_current(change.real, change.before)
     if known and change.after is not None:
         in_part = change.before and workspace.readings.first_unseen(change.real, change.before)
-        lines = change.after.count(b"\n") + 1 if in_part else 0  # those it saw may have moved
+        lines = change.after.count(b"\n") + 1 if in_part or not shown else 0  # lines may have moved
         workspace.readings.note(change.real, change.after, of=lines)
     notes = ""
     for callback in workspace.after_change:
@@ -152,19 +169,38 @@ def _afterwards(workspace: Workspace, change: Change) -> str:
     return notes
 
 
-def save(workspace: Workspace, changes: list[Change]) -> str:
-    "Make every change or none. Return a one-line summary and the diff."
+# Writing in place would keep a hard link, but is not atomic. It would also change files that nobody
+# has approved, such as those in the store from which pnpm and uv link their packages.
+def _warnings(change: Change, name: str) -> str:
+    "What the model should know of a change. Raises ToolError if it would damage a notebook."
+    notes = ""
+    if change.after is not None and is_notebook(change.real):
+        notes += check_notebook(label(name), change.before, change.after)
+    if None not in (change.before, change.after) and (links := change.real.stat().st_nlink) > 1:
+        notes += (
+            f"\n[{label(name)} was one of {links} hard links to a file. It is now a file of its "
+            "own, and the other names keep the old contents.]"
+        )
+    return notes
+
+
+def save(workspace: Workspace, changes: list[Change], *, echo: bool = True) -> str:
+    "Make every change or none. Return a one-line summary and, with `echo`, the diff."
+    if not workspace.root.is_dir():
+        raise ToolError(f"The workspace {workspace.root} is gone. Tell the user.")
     changes = [c for c in changes if c.before != c.after or c.mode not in (None, _mode(c.real))]
     names = [workspace.name(change.real) for change in changes]
     for change, name in zip(changes, names, strict=True):
         _check(change, name)
-    diffs = [diff_of(n, c.before, c.after, c.mode) for c, n in zip(changes, names, strict=True)]
-    diff = "".join(diffs)
+    notes = "".join(map(_warnings, changes, names))
+    diffs = list(map(Change.diff, changes, names))
     if workspace.dry_run:
-        return diff
+        return "".join(diffs)
     with workspace.lock:
         _commit(workspace, changes)
-        notes = "".join(_afterwards(workspace, change) for change in changes)
+        notes += "".join(afterwards(workspace, change) for change in changes)
+    shown = (echo and (c.after is not None or may_quote(workspace, c.real)) for c in changes)
+    diff = "".join(compress(diffs, shown))
     if len(diff) > DIFF_CHARS:
         diff = diff[: diff.rfind("\n", 0, DIFF_CHARS) + 1]
         diff += "[The rest of the diff is not shown. It was all applied: use read_file to see it.]"

@@ -1,32 +1,25 @@
 """Show a change to a file as a unified diff that git can apply."""
 
-import difflib
-import re
+from collections.abc import Iterator
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import as_model_sees, decode, label, whole_lines
+from agentscratch.coder.filenames import label
+from agentscratch.coder.files._alignment import Alignment
+from agentscratch.coder.files.textfiles import as_model_sees, decode, whole_lines
 
 
-# `difflib` can take quadratic time. So it is given only the part between the first and last lines
-# that differ, and a huge rewrite is shown as one block out and one block in.
-def _common(old: list[str], new: list[str]) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((i for i, (a, b) in pairs if a != b), min(len(old), len(new)))
+def _range(start: int, stop: int) -> str:
+    count = stop - start
+    return str(stop) if count == 1 else f"{start + bool(count)},{count}"
 
 
-def _hunks(old: list[str], new: list[str]) -> list[str]:
-    head = _common(old, new)
-    start, tail = max(0, head - 3), max(0, _common(old[head:][::-1], new[head:][::-1]) - 3)
-    old, new = old[start : len(old) - tail], new[start : len(new) - tail]
-    if new and len(set(old) ^ set(new)) * len(old) > 20_000_000:
-        header = f"@@ -{start + 1},{len(old)} +{start + 1},{len(new)} @@\n"
-        return [header, *("-" + line for line in old), *("+" + line for line in new)]
-
-    def moved(header: str) -> str:
-        return re.sub(r"(?<=[-+])\d+", lambda number: str(int(number[0]) + start), header)
-
-    lines = list(difflib.unified_diff(old, new))[2:]
-    return [moved(line) if line.startswith("@@") else line for line in lines]
+def _hunks(old: list[str], new: list[str]) -> Iterator[str]:
+    for group in Alignment(old, new).get_grouped_opcodes():
+        first, last = group[0], group[-1]
+        yield f"@@ -{_range(first[1], last[2])} +{_range(first[3], last[4])} @@\n"
+        for kind, i, i_end, j, j_end in group:
+            yield from ((" " if kind == "equal" else "-") + line for line in old[i:i_end])
+            yield from ("+" + line for line in new[j:j_end] if kind != "equal")
 
 
 def _lines(data: bytes | None) -> list[str]:

@@ -4,6 +4,7 @@ import difflib
 import re
 
 from agentscratch._runtime.failures import ToolError
+from agentscratch.coder.files._alignment import Alignment
 from agentscratch.coder.files.textfiles import (
     SURROGATE,
     as_model_sees,
@@ -11,6 +12,10 @@ from agentscratch.coder.files.textfiles import (
     lines_of,
     whole_lines,
 )
+
+
+class NotFound(ToolError):
+    "The file does not hold what was quoted."
 
 
 # The model quotes what it saw, so we search for its words with a pattern that allows for what it
@@ -29,7 +34,7 @@ def in_style_of(old: str, new: str, ending: str) -> str:
     if old.count("\r\n") in (0, old.count("\n")) and not SURROGATE.search(old):
         return new.replace("\n", ending_at(old, 0) if "\n" in old else ending)
     olds, news = whole_lines(old), whole_lines(new)
-    matcher = difflib.SequenceMatcher(None, [as_model_sees(line) for line in olds], news)
+    matcher = Alignment([as_model_sees(line) for line in olds], news)
     for kind, i, i_end, j, j_end in matcher.get_opcodes():
         for step in range(j_end - j):
             near = olds[max(0, min(i + step, i_end - 1))]
@@ -68,7 +73,7 @@ def replaced(content: str, old: str, new: str, everywhere: bool = False, hint: b
     if not starts:
         advice = "Copy it exactly, with its indentation."
         near = nearest(content, old) if hint else ""
-        raise ToolError(f"old_string was not found. {advice}{near}")
+        raise NotFound(f"old_string was not found. {advice}{near}")
     if len(starts) > 1 and not everywhere:
         lines = ", ".join(str(content.count("\n", 0, start) + 1) for start in starts[:10])
         raise ToolError(

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files._edits import nearest
+from agentscratch.coder.files._edits import NotFound, nearest
 from agentscratch.coder.files._patches import FilePatch, Hunk
 from agentscratch.coder.files.textfiles import Text, decode, ending_at, lines_of, whole_lines
 
@@ -69,10 +69,39 @@ def mode_after(file: FilePatch, source: Path, so_far: int | None) -> int | None:
     return mode | (mode & 0o444) >> 2 if file.executable else mode & ~0o111
 
 
-def place(hunk: Hunk, lines: list[str], name: str, hint: bool = True) -> int:
-    "How many lines of the file come before `hunk`."
-    old = hunk.old
-    fits = [i for i in range(len(lines) - len(old) + 1) if lines[i : i + len(old)] == old]
+def _fits(old: list[str], lines: list[str]) -> list[int]:
+    starts = range(len(lines) - len(old) + 1)
+    return [i for i in starts if not old or (lines[i] == old[0] and lines[i : i + len(old)] == old)]
+
+
+def _line_of(heading: str, lines: list[str], start: int) -> int | None:
+    "The first line from `start` that is `heading`, or failing that, that begins with it."
+    found = [i for i in range(start, len(lines)) if lines[i].lstrip().startswith(heading)]
+    return min(found, key=lambda i: lines[i].strip() != heading, default=None)
+
+
+# Without numbers, a hunk belongs after the one before it and after the lines that it names. It
+# goes in the first place that fits if it names one, or if there is a hunk like it for every place.
+def _fits_in_order(hunk: Hunk, lines: list[str], done: int, alike: int) -> list[int]:
+    old, heading = hunk.old, None
+    for each in hunk.after or []:
+        start = done if heading is None else heading + 1
+        heading = _line_of(each, lines, start)
+        if heading is None and (heading := _line_of(each, lines, 0)) is None:
+            break
+    if not old and (hunk.at_end or not hunk.after):
+        return [len(lines)]
+    if not old:
+        return [] if heading is None else [max(heading + 1, done)]
+    fits = _fits(old, lines) or _fits(*([x.rstrip() for x in side] for side in (old, lines)))
+    if hunk.at_end and len(lines) - len(old) in fits:
+        return fits[-1:]
+    later = [i for i in fits if i >= max(done, heading or 0)]
+    return later[:1] if heading is not None or len(later) == alike > 0 else later or fits
+
+
+def place(hunk: Hunk, fits: list[int], lines: list[str], name: str, hint: bool) -> int:
+    "How many lines of the file come before `hunk`, which `fits` in these places."
     if hunk.start is not None and hunk.start in fits:
         return hunk.start
     if len(fits) == 1:
@@ -80,8 +109,8 @@ def place(hunk: Hunk, lines: list[str], name: str, hint: bool = True) -> int:
     problem = f"No file was changed. A hunk for {name}, starting {hunk.lines[:1]!r:.100},"
     if fits:
         raise ToolError(f"{problem} fits in {len(fits)} places. Give it more unchanged lines.")
-    near = nearest("\n".join(lines), "\n".join(old)) if hint else ""
-    raise ToolError(f"{problem} does not match the file. Copy its lines exactly.{near}")
+    near = nearest("\n".join(lines), "\n".join(hunk.old)) if hint else ""
+    raise NotFound(f"{problem} does not match the file. Copy its lines exactly.{near}")
 
 
 def patched(file: FilePatch, before: bytes | None, hint: bool) -> bytes | None:
@@ -91,9 +120,18 @@ def patched(file: FilePatch, before: bytes | None, hint: bool) -> bytes | None:
         raise ToolError(f"No file was changed. {name} does not exist. To create it, use /dev/null.")
     if file.target and not file.hunks:  # a rename, a change of mode, or a new empty file
         return before or b""
+    if file.unquoted:
+        return None
     text = as_patch_sees(decode(before or b"", name), file)
-    lines = lines_of(text.content)
-    placed = [(place(hunk, lines, name, hint), hunk) for hunk in file.hunks]
+    lines, placed, done = lines_of(text.content), [], 0
+    for number, hunk in enumerate(file.hunks):
+        if hunk.after is None:
+            fits = _fits(hunk.old, lines)
+        else:
+            alike = sum(each.lines == hunk.lines for each in file.hunks[number:])
+            fits = _fits_in_order(hunk, lines, done, alike)
+        placed.append((start := place(hunk, fits, lines, name, hint), hunk))
+        done = start + len(hunk.old)
     after = splice(text.content, placed, name)
     if after and not file.target:
         raise ToolError(f"No file was changed. To delete {name}, remove every one of its lines.")

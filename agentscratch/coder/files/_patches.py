@@ -18,6 +18,8 @@ class Hunk:
 
     start: int | None  # how many lines the header says come before it
     lines: list[str]  # each begins with " ", "-" or "+", and has its ending
+    after: list[str] | None = None  # in a patch with no numbers: lines that come before it
+    at_end: bool = False
 
     @property
     def old(self) -> list[str]:
@@ -33,12 +35,14 @@ class FilePatch:
     target: str | None
     hunks: list[Hunk] = field(default_factory=list)
     executable: bool | None = None
+    unquoted: bool = False  # it is to be deleted, whatever it holds
 
 
 FORMAT = (
     "Send a unified diff: for each file a '--- a/path' line and a '+++ b/path' line, then hunks. "
     "A hunk is an '@@ -1,3 +1,3 @@' line, then lines that each begin with a space, - or +."
 )
+SIGNED = "(the end of an email)\n"
 
 
 # A hunk's header counts its lines. Models miscount, so a hunk runs until something else starts, and
@@ -56,8 +60,9 @@ def _hunk_ends(lines: deque[str], old: int, new: int) -> bool:
         named = lines[0].startswith(("--- a/", "--- /dev/null")) or lines[0][4:] == lines[1][4:]
         return named or not old == new == 1
     if old == new == 0 and lines[0] == "-- \n" and len(lines) > 1 and lines[1][0].isdigit():
-        lines.popleft()  # the signature of git format-patch
-    return lines[0][0] not in " +-\\\n"
+        lines.popleft()  # the signature of git format-patch, and then its version
+        lines[0] = SIGNED
+    return lines[0][0] not in " +-\n" and not lines[0].startswith("\\ ")
 
 
 def _hunk(lines: deque[str]) -> Hunk:
@@ -141,6 +146,18 @@ def _file(lines: deque[str]) -> FilePatch:
     return file
 
 
+def _open_ended(file: FilePatch) -> bool:
+    "Could a line that follows be one more of the new lines, which has lost its `+`?"
+    last = file.hunks[-1] if file.hunks else Hunk(0, [])
+    return not file.source or (last.start is None and "".join(last.lines[-1:]).startswith("+"))
+
+
+def _may_follow(line: str, fenced: bool) -> bool:
+    "Does this line close a diff, or come before another file's part?"
+    ends = line.strip() in ("```" * fenced, "*** End Patch") or line == SIGNED
+    return ends or bool(re.match(r"diff -\w+ |Index: |Only in .*: |commit [0-9a-f]{40}", line))
+
+
 # Words before and after the diff, such as a commit message or a code fence, are passed over. A
 # change outside any hunk is an error, because passing over that would apply half a patch.
 def parse_patch(patch: str) -> list[FilePatch]:
@@ -149,7 +166,7 @@ def parse_patch(patch: str) -> list[FilePatch]:
         patch = patch.replace("\r\n", "\n")  # the patch itself was saved with CRLF
     lines = deque(whole_lines(patch.removeprefix("\ufeff").removesuffix("\n") + "\n"))
     files: list[FilePatch] = []
-    passed = ""
+    passed, fenced = "", False
     while lines:
         if lines[0].startswith("diff --git ") or _at_file(lines):
             files.append(_file(lines))
@@ -163,6 +180,12 @@ def parse_patch(patch: str) -> list[FilePatch]:
             raise ToolError(f"This line of the patch is not understood: {line!r:.200}. {FORMAT}")
         else:
             line = lines.popleft()
+            first = files and line.strip() and not passed
+            if first and _open_ended(files[-1]) and not _may_follow(line, fenced):
+                raise ToolError(
+                    f"This line of the patch is not understood: {line!r:.200}. {FORMAT}"
+                )
+            fenced ^= line.startswith("```")
             passed = passed or (line if files and line.strip() else "")
     for file in files:
         if file.source == file.target and not file.hunks and file.executable is None:

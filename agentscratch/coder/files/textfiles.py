@@ -138,8 +138,3 @@ def ending_at(content: str, position: int) -> str:
     end = content.find("\n", position)
     end = content.rfind("\n") if end < 0 else end
     return "\r\n" if end > 0 and content[end - 1] == "\r" else "\n"
-
-
-def label(name: str) -> str:
-    "A file's name as a model sees it: on one line, and in quotes if it needs escapes."
-    return name if name.isprintable() else ascii(name)

@@ -5,41 +5,54 @@ The docstrings of the tools are their descriptions, which the model reads.
 
 import copy
 import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files._changes import Change, save
-from agentscratch.coder.files._edits import in_style_of, replaced
+from agentscratch._wire.attachments import attachment
+from agentscratch._wire.media import media_type_of
+from agentscratch.coder.filenames import label, on_disk
+from agentscratch.coder.files._changes import Change, may_quote, save
+from agentscratch.coder.files._edits import NotFound, in_style_of, replaced
+from agentscratch.coder.files._envelope import is_envelope, parse_envelope
 from agentscratch.coder.files._hunks import mode_after, patched
-from agentscratch.coder.files._patches import parse_patch
-from agentscratch.coder.files.textfiles import decode, label, lines_of, read_bytes
+from agentscratch.coder.files._notebooks import EMPTY, HEADER, Notebook, is_notebook
+from agentscratch.coder.files._patches import FilePatch, parse_patch
+from agentscratch.coder.files.textfiles import Text, as_model_sees, decode, lines_of, read_bytes
 from agentscratch.coder.workspace import Workspace
 from agentscratch.tools import Tool, ToolCall, tool
 
 PAGE_BYTES, LINE_CHARS = 75_000, 2_000
+CELLS = (
+    "\n[A notebook, shown as cells. Edit the numbered lines as any text. To add a cell, add a line "
+    "[cell new: code] or [cell new: markdown]; to remove one, delete its header and source.]"
+)
 
 
-def page(lines: list[str], offset: int, limit: int) -> str:
-    "Up to `limit` numbered lines, starting with line `offset`."
+def page(
+    lines: list[str], offset: int, limit: int, beside: Mapping[int, list[str]]
+) -> tuple[str, list[int]]:
+    "Up to `limit` numbered lines from `offset`, with the rows `beside` them, and which are uncut."
     width = LINE_CHARS if limit > 1 else PAGE_BYTES // 4  # a character is four bytes at most
-    shown: list[str] = []
-    size = 0
+    shown, in_full, size = list[str](), list[int](), 0
     for number, line in enumerate(lines[offset - 1 : offset - 1 + limit], offset):
-        if len(line) > width:
+        if cut := len(line) > width:
             how = f"Read offset={number}, limit=1" if limit > 1 else "Use cut -c in the shell"
             line = f"{line[:width]}[{len(line) - width:,} more characters. {how}.]"
-        row = f"{number}\t{line}"
+        row = "\n".join([f"{number}\t{line}", *beside.get(number, [])])
         size += len(row.encode()) + 1
         if shown and size > PAGE_BYTES:
             break
         shown.append(row)
+        in_full += [] if cut else [number]
     last = offset - 1 + len(shown)
     if last < len(lines):
         shown.append(f"[Lines {offset} to {last} of {len(lines)}. Go on with offset={last + 1}.]")
-    return "\n".join(shown)
+    return "\n".join(shown), in_full
 
 
 def near_miss(workspace: Workspace, missing: Path) -> str | None:
@@ -56,8 +69,22 @@ def near_miss(workspace: Workspace, missing: Path) -> str | None:
     )
 
 
-def read_file(workspace: Workspace, path: str, offset: int = 1, limit: int = 2000) -> str:
-    """Read a text file. Each line is shown after its number and a tab, which are not in the file.
+def is_words(data: bytes) -> bool:
+    "A text may happen to start as a GIF does."
+    return data[:1000].isascii() and b"\0" not in data
+
+
+def picture(data: bytes, path: str) -> list[Any]:
+    try:
+        return [f"{label(path)} is an image of {len(data):,} bytes.", attachment(data)]
+    except ValueError as error:
+        raise ToolError(str(error).replace("The data", path, 1)) from None
+
+
+def read_file(
+    workspace: Workspace, path: str, offset: int = 1, limit: int = 2000
+) -> str | list[Any]:
+    """Read text, a notebook or an image. Each line's number and tab are not in the file.
 
     `path` is relative to the workspace. A long file comes a page at a time: `offset` is the first
     line to show, counting from 1, and `limit` is the most lines to show.
@@ -69,16 +96,17 @@ def read_file(workspace: Workspace, path: str, offset: int = 1, limit: int = 200
     if data is None:
         advice = near_miss(workspace, real) or "Look for it with glob or list_dir."
         raise ToolError(f"{path} does not exist. {advice}")
-    text = decode(data, path)
-    lines = lines_of(text.content)
+    if (media_type_of(data) or "").startswith("image/") and not is_words(data):
+        return picture(data, path)
+    text, notebook = decode(data, path), Notebook.of(real, data)
+    lines = lines_of(notebook.text if notebook else text.content)
     if offset > max(len(lines), 1):
-        raise ToolError(f"{path} ends at line {len(lines)}. Use a smaller offset.")
-    shown = page(lines, offset, limit)
-    rows = enumerate(zip(shown.split("\n"), lines[offset - 1 :], strict=False), offset)
-    in_full = [number for number, (row, line) in rows if row == f"{number}\t{line}"]
+        as_cells = ", when it is shown as cells" * bool(notebook)
+        raise ToolError(f"{path} ends at line {len(lines)}{as_cells}. Use a smaller offset.")
+    shown, in_full = page(lines, offset, limit, notebook.outputs if notebook else {})
     workspace.readings.note(real, data, in_full, of=len(lines))
     guess = "\n[Not UTF-8. Shown as Windows-1252, a guess.]" if text.encoding == "cp1252" else ""
-    return (shown or "[The file is empty.]") + guess
+    return (shown or "[The file is empty.]") + guess + CELLS * bool(notebook)
 
 
 def load(workspace: Workspace, path: str, *, must_have_read: bool = False) -> bytes | None:
@@ -106,11 +134,31 @@ def write_file(workspace: Workspace, path: str, content: str) -> str:
 
     To change part of a file, use edit. An existing file keeps its encoding and line endings.
     """
-    before = load(workspace, path, must_have_read=True)
+    real, before = workspace.locate(path), load(workspace, path, must_have_read=True)
+    return save(workspace, [rewritten(real, before, content, path)], echo=before is not None)
+
+
+def rewritten(real: Path, before: bytes | None, content: str, path: str) -> Change:
+    "The change that gives a file this whole `content`, which for a notebook may be its cells."
+    as_cells = is_notebook(real) and HEADER.match(content)
+    if as_cells and (notebook := Notebook.of(real, before or EMPTY)):
+        return Change(real, before, notebook.saved(as_model_sees(content)), as_cells=True)
     text = decode(before or b"", path)
     if "\r\n" not in content:
         content = in_style_of(text.content, content, "\n")
-    return save(workspace, [Change(workspace.locate(path), before, text.encode(content))])
+    return Change(real, before, text.encode(content))
+
+
+def cells_or_json(
+    by_cells: Callable[[], bytes], as_json: Callable[[], bytes]
+) -> tuple[bytes, bool]:
+    "A notebook is quoted as read_file shows it, or as grep and git do. True means the first."
+    try:
+        return by_cells(), True
+    except NotFound as error:
+        with suppress(NotFound):
+            return as_json(), False
+        raise error
 
 
 def edit(
@@ -127,18 +175,38 @@ def edit(
     if not old_string:
         if text.content:
             raise ToolError(f"{path} already exists. Put the text to replace in old_string.")
-        return save(workspace, [Change(real, before, text.encode(new_string))])
+        return save(workspace, [rewritten(real, before, new_string, path)])
     if before is None:
         raise ToolError(f"{path} does not exist. To create it, leave old_string empty.")
     if old_string == new_string:
         raise ToolError("old_string and new_string are the same, so there is nothing to change.")
-    after = replaced(text.content, old_string, new_string, replace_all, may_quote(workspace, real))
-    return save(workspace, [Change(real, before, text.encode(after))])
+    hint = may_quote(workspace, real)
+    change = partial(replaced, old=old_string, new=new_string, everywhere=replace_all, hint=hint)
+    if not (notebook := Notebook.of(real, before)):
+        return save(workspace, [Change(real, before, text.encode(change(text.content)))])
+    after, as_cells = cells_or_json(
+        lambda: notebook.saved(
+            change(notebook.text) if HEADER.search(old_string) else notebook.with_sources(change)
+        ),
+        lambda: text.encode(change(text.content)),
+    )
+    return save(workspace, [Change(real, before, after, as_cells=as_cells)])
 
 
-def may_quote(workspace: Workspace, real: Path) -> bool:
-    "May an error show lines of this file? Not if reading it would have needed approval."
-    return workspace.contains(real) and not workspace.is_secret(real)
+def files_in(patch: str) -> list[FilePatch]:
+    return parse_envelope(patch) if is_envelope(patch) else parse_patch(patch)
+
+
+def patched_file(file: FilePatch, old: Change, hint: bool) -> tuple[bytes | None, bool]:
+    "A file's bytes after its part of a patch, and whether the patch quotes a notebook's cells."
+    notebook = Notebook.of(old.real, old.after)
+    if not (notebook and file.hunks and file.source and file.target):
+        return patched(file, old.after, hint), bool(notebook) and not file.target
+    cells = Text().encode(notebook.text)
+    return cells_or_json(
+        lambda: notebook.saved(decode(patched(file, cells, hint) or b"").content),
+        lambda: patched(file, old.after, hint) or b"",
+    )
 
 
 def apply_patch(workspace: Workspace, patch: str) -> str:
@@ -146,6 +214,7 @@ def apply_patch(workspace: Workspace, patch: str) -> str:
 
     Each file needs `--- a/path` and `+++ b/path` lines, then `@@` hunks with about three unchanged
     lines around each change. `--- /dev/null` creates a file, and `+++ /dev/null` deletes one.
+    The `*** Begin Patch` form works too.
     """
     plan: dict[Path, Change] = {}
 
@@ -156,19 +225,20 @@ def apply_patch(workspace: Workspace, patch: str) -> str:
             plan[real] = Change(real, before, before)
         return plan[real]
 
-    for file in parse_patch(patch):
+    for file in files_in(patch):
         old = planned(file.source or file.target or "")
-        after = patched(file, old.after, may_quote(workspace, old.real))
+        after, as_cells = patched_file(file, old, may_quote(workspace, old.real))
+        as_cells &= old.as_cells or old.before == old.after  # or the diff would leave some out
         if file.source:
-            if file.target != file.source and (workspace.root / file.source).is_symlink():
+            if file.target != file.source and on_disk(workspace.root, file.source).is_symlink():
                 raise ToolError(f"{file.source} is a link. Move or delete it in the shell.")
-            plan[old.real] = Change(old.real, old.before, None)
+            plan[old.real] = Change(old.real, old.before, None, as_cells=as_cells)
         if file.target:
             new = planned(file.target)
             if new.after is not None:
                 raise ToolError(f"No file was changed. {file.target} already exists.")
             mode = mode_after(file, old.real, old.mode)
-            plan[new.real] = Change(new.real, new.before, after, mode)
+            plan[new.real] = Change(new.real, new.before, after, mode, as_cells)
     return save(workspace, list(plan.values()))
 
 
@@ -195,7 +265,7 @@ def paths_of(call: ToolCall, workspace: Workspace) -> list[Path]:
     if "path" in arguments:
         return [workspace.resolve(arguments["path"])]
     try:
-        files = parse_patch(arguments["patch"])
+        files = files_in(arguments["patch"])
     except ToolError as error:
         raise ValueError(str(error)) from None
     paths = [path for file in files for path in (file.source, file.target) if path]

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 from agentscratch._runtime.failures import ToolError
 from agentscratch._wire.text import valid_text
+from agentscratch.coder.filenames import folded, unquoted
 
 Matcher = Callable[[str], bool]
 
@@ -50,8 +51,8 @@ def _one_of(inside: str) -> str:
     return f"[[{'^' * negated}{members}]&&[^/]]"
 
 
-def translate(glob: str) -> str:
-    "A regular expression for the paths that `glob` matches."
+def translate(glob: str, *, own_text: bool = False) -> str:
+    "A regular expression for the paths that `glob` matches. With `own_text`, [id] fits '[id]' too."
     pieces, result, depth = _PIECE.findall(glob), "", 0
     for position, piece in enumerate(pieces):
         if piece == "{" and pieces[position:].count("}") > depth:
@@ -64,11 +65,40 @@ def translate(glob: str) -> str:
             result += ".+" if position == 0 or pieces[position - 1].endswith("/") else "[^/]*"
         elif piece[0] in "*?":
             result += "[^/]" if piece == "?" else "[^/]*"
+        elif piece[0] == "[" != piece:
+            itself = "|" + "".join(map(_literal, piece)) if own_text else ""
+            result += f"(?:{_one_of(piece[1:-1])}{itself})"
         else:
-            result += _one_of(piece[1:-1]) if piece[0] == "[" != piece else _literal(piece[-1])
+            result += _literal(piece[-1])
     return result
 
 
 def glob_matcher(*globs: str) -> Matcher:
     "A test of whether a whole relative path matches any of `globs`."
     return regex(rf"(?s)\A(?:{'|'.join(map(translate, globs))})\z")
+
+
+# Frameworks put brackets and braces in real names: `app/[id]/`, `{{cookiecutter.name}}/`. A model
+# copies those from a listing, so each also stands for itself, and so does a backslash.
+def name_test(pattern: str, *, and_inside: bool = False) -> Matcher:
+    "A test of a relative path by a model's glob. A folder that it names brings all that is inside."
+    pattern = folded(unquoted(pattern)).removeprefix("./")
+    if pattern.startswith(("/", "~/")) or ".." in pattern.split("/"):
+        raise ToolError("A glob cannot start with / or contain '..'. Give the folder as `path`.")
+    glob = pattern.removesuffix("/")
+    plain = re.sub(r"(?<!\\)\{+[^{},]*\}+", lambda braces: re.escape(braces[0]), glob)
+    readings = dict.fromkeys([glob, plain, glob.replace("\\", "\\\\")])
+    either = "|".join(translate(each, own_text=True) for each in readings)
+    named = and_inside or "*" not in glob.rpartition("/")[2]
+    inside = "/.+" if glob != pattern else "(?:/.+)?" if named else ""
+    matches = regex(rf"(?s)\A(?:{either}){inside}\z")
+    return lambda name: matches(folded(name))
+
+
+def file_filter(glob: str) -> Matcher:
+    "Which files grep's `glob` picks. As in rg, a bare name is found at any depth."
+    only, negated = unquoted(glob.removeprefix("!")) or "*", glob.startswith("!")
+    anchored = "/" in only.removesuffix("/")
+    only = only.removeprefix("/") if negated else only
+    fits = name_test(only if anchored else f"**/{only}", and_inside=negated)
+    return lambda name: fits(name) != negated

@@ -1,22 +1,17 @@
 """`list_dir`, `glob` and `grep`. Their docstrings are the descriptions that the model reads."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from agentscratch._runtime.failures import ToolError
-from agentscratch.coder.files.textfiles import (
-    as_model_sees,
-    decode,
-    is_binary,
-    label,
-    lines_of,
-    read_bytes,
-)
+from agentscratch.coder.filenames import label
+from agentscratch.coder.files.textfiles import as_model_sees, decode, is_binary, read_bytes
 from agentscratch.coder.search import _ripgrep as ripgrep
-from agentscratch.coder.search._patterns import Matcher, glob_matcher, regex
+from agentscratch.coder.search._lines import GAP, NOTHING, lines_around, tally
+from agentscratch.coder.search._patterns import file_filter, name_test, regex
 from agentscratch.coder.search.ignores import ignores_for
 from agentscratch.coder.workspace import Workspace
 from agentscratch.tools import Tool, tool
@@ -67,11 +62,11 @@ def answer(rows: Iterator[str], most: int, notes: list[str], advice: str) -> str
     except TimeoutError:
         ending = [f"The search was stopped before it finished. {advice}"]
     notes = notes if len(notes) <= 6 else [*notes[:5], f"And {len(notes) - 5} more like that."]
-    return "\n".join((shown or ["Nothing found."]) + [f"[{note}]" for note in ending + notes])
+    return "\n".join((shown or [NOTHING]) + [f"[{note}]" for note in ending + notes])
 
 
 def list_dir(workspace: Workspace, path: str = ".", include_hidden: bool = False) -> str:
-    """List one folder. Folders end in /. What .gitignore lists is left out.
+    """List one folder. Folders end in /. What git ignores is left out.
 
     Set `include_hidden` to see binary files, and names that begin with a dot.
     """
@@ -86,8 +81,8 @@ def list_dir(workspace: Workspace, path: str = ".", include_hidden: bool = False
             elif not include_hidden and (entry.name.startswith(".") or is_binary(entry.path)):
                 hidden += 1
             else:
-                link = f" -> {os.readlink(entry)}" if entry.is_symlink() else ""
-                yield label(entry.name + "/" * is_folder + link)
+                link = f" -> {label(os.readlink(entry))}" if entry.is_symlink() else ""
+                yield label(entry.name) + "/" * is_folder + link
         if hidden:
             walk.notes.append(f"{hidden} hidden or binary. Set include_hidden to see them.")
         if ignored:
@@ -96,14 +91,8 @@ def list_dir(workspace: Workspace, path: str = ".", include_hidden: bool = False
     return answer(rows(), 500, walk.notes, "Use glob with a pattern to see the others.")
 
 
-def name_test(pattern: str) -> Matcher:
-    if pattern.startswith(("/", "~/")) or ".." in pattern.split("/"):
-        raise ToolError("A glob cannot start with / or contain '..'. Give the folder as `path`.")
-    return glob_matcher(pattern.removeprefix("./"))
-
-
 def glob(workspace: Workspace, pattern: str, path: str = ".") -> str:
-    """Find files by name, under the folder `path`. What .gitignore lists is left out.
+    """Find files by name, under the folder `path`. What git ignores is left out.
 
     In `pattern`, * is any part of one name, **/ is any number of folders and {a,b} is either:
     `**/*.py`, `src/**/test_*.{js,ts}`. It is matched against the whole path from that folder.
@@ -126,30 +115,15 @@ def glob(workspace: Workspace, pattern: str, path: str = ".") -> str:
     return answer(rows(), 500, walk.notes, "Narrow the pattern or the path to see the others.")
 
 
-def excerpt(line: str, matches: Matcher) -> str:
-    if len(line) <= 400:
-        return line
-    starts = range(0, len(line), 200)
-    start = next((start for start in starts if matches(line[start : start + 400])), 0)
-    return f"{line[start : start + 400]} [From character {start + 1} of {len(line):,}.]"
-
-
-def lines_matching(content: str, name: str, matches: Matcher) -> Iterator[str]:
-    for number, line in enumerate(lines_of(content), 1):
-        if matches(line):
-            yield f"{name}:{number}:{excerpt(line, matches)}"
-
-
 def candidates(workspace: Workspace, walk: Walk, pattern: str, glob: str) -> Iterator[Path]:
     "The files in which it is worth looking for `pattern`."
-    only = glob.removeprefix("!") or "*"
-    wanted = name_test(only if "/" in only else f"**/{only}")
+    wanted = file_filter(glob)
     names = ripgrep.shortlist(
         pattern, glob, walk.folder, workspace.root, walk.ignores, walk.deadline
     )
     for name in walk.files() if names is None else names:
         walk.deadline.check()
-        if wanted(name) != glob.startswith("!"):
+        if wanted(name):
             file = walk.folder / name
             if names is None or not walk.ignores.hides_part_of(str(file), is_folder=False):
                 yield file
@@ -170,43 +144,62 @@ def text_of(workspace: Workspace, file: Path, notes: list[str]) -> str:
         return ""
 
 
+def texts_in(
+    workspace: Workspace, walk: Walk, pattern: str, glob: str
+) -> Iterator[tuple[Path, str]]:
+    "Each file of the walk that may have a matching line, with its text."
+    anywhere = bool if ripgrep.needs_lines(pattern) else regex("(?m)" + pattern)
+    for file in candidates(workspace, walk, pattern, glob):
+        if anywhere(as_model_sees(content := text_of(workspace, file, walk.notes))):
+            yield file, content
+
+
 def grep(
     workspace: Workspace,
     pattern: str,
     path: str = ".",
     case_insensitive: bool = False,
     glob: str = "",
+    context: int = 0,
+    files_only: bool = False,
 ) -> str:
     """Find the lines that match a regular expression, in a file or under a folder.
 
-    Each result is `path:line number:text`. The syntax is ripgrep's: a match is within one line, and
-    there is no look-around. `glob` picks files: `*.py`, `src/**/*.{js,ts}`, or `!*.md` for all but.
+    Each result is `path:line number:text`, with `context` lines around it. The syntax is ripgrep's,
+    within one line and with no look-around. `glob` picks files: `*.py`, or `!tests` for all but.
     """
+    if not 0 <= context <= 50:
+        raise ToolError("context must be from 0 to 50. To see more of a file, use read_file.")
     pattern = "(?i)" + pattern if case_insensitive else pattern
     matches, real = regex(pattern), workspace.locate(path)
-    advice = "Narrow the pattern, path or glob to see the others."
     if workspace.is_secret(real) and not os.path.isdir(real):
         raise ToolError(f"Skipped {path}: it may hold secrets. If you need it, use read_file.")
+    texts: Iterable[tuple[Path, str]]
     if not os.path.isdir(real) and (data := read_bytes(real, path)) is not None:
-        lines = lines_matching(decode(data, path).content, label(workspace.name(real)), matches)
-        return answer(lines, 200, [], advice)
-    walk = Walk(workspace, real)
-    walk.notes.append(SKIPPED)
-    anywhere = bool if ripgrep.needs_lines(pattern) else regex("(?m)" + pattern)
+        texts, notes = [(real, decode(data, path).content)], list[str]()
+    else:
+        walk = Walk(workspace, real)
+        texts, notes = texts_in(workspace, walk, pattern, glob), walk.notes
+        notes.append(SKIPPED)
+    shown: list[str] = []  # the file of each match that has been taken
 
     def rows() -> Iterator[str]:
         found = False
-        for file in candidates(workspace, walk, pattern, glob):
-            if anywhere(as_model_sees(content := text_of(workspace, file, walk.notes))):
-                for row in lines_matching(content, label(workspace.name(file)), matches):
-                    found = True
+        for file, content in texts:
+            name = label(workspace.name(file))
+            for row, is_match in lines_around(content, name, matches, context):
+                found = True
+                if files_only:
+                    yield name
+                    break
+                if shown or row != GAP:
                     yield row
-        if glob and not found:
-            walk.notes.insert(
-                0, f"Only files that fit {label(glob)} were searched. Try without glob."
-            )
+                shown.extend([name] * is_match)
+        if glob and not found and os.path.isdir(real):
+            notes.insert(0, f"Only files that fit {label(glob)} were searched. Try without glob.")
 
-    return answer(rows(), 200, walk.notes, advice)
+    text = answer(rows(), 200, notes, "Narrow the pattern, path or glob to see the others.")
+    return f"{text}\n[{tally(shown)}.]" if context and shown else text
 
 
 def search_tools(workspace: Workspace) -> list[Tool[..., Any]]:

@@ -1,8 +1,9 @@
-"""Decide what `.gitignore` leaves out, with or without git.
+"""Decide what git ignores, without running it.
 
 Any folder may have a `.gitignore`, with one glob on each line. A line that ends in `/` is for
 folders only. One with a `/` anywhere else starts from its own folder, and the rest match at any
-depth. `!` brings something back.
+depth. `!` brings something back. A repository's `info/exclude` is read like a `.gitignore` at its
+top, which every other one overrides.
 """
 
 import os
@@ -25,17 +26,34 @@ class Rule:
     ignores: bool
 
 
+# One file's rules: where a path from their folder starts, a test for any of them, and each of them.
+Layer = tuple[int, Matcher, list[Rule]]
+
+
 def _bytewise(text: str) -> str:
     "One character for each byte, since that is what `?` matches in git."
     return text.encode(errors="surrogatepass").decode("latin-1")
 
 
-def rules_in(folder: str) -> list[Rule]:
-    "The rules in a folder's `.gitignore`. Like git, we pass over what cannot be read."
-    rules, lines = [], []
-    with suppress(ToolError):
-        lines = lines_of(decode(read_bytes(Path(folder, ".gitignore"), "") or b"").content)
-    for line in lines:
+def _lines(file: Path) -> list[str]:
+    "Like git, we pass over what cannot be read."
+    try:
+        return lines_of(decode(read_bytes(file, "") or b"").content)
+    except ToolError:
+        return []
+
+
+def exclude_file(top: str) -> Path:
+    "In a worktree or a submodule, `.git` is a file that says where the real folder is."
+    git = Path(top, ".git")
+    for line in _lines(git)[:1]:
+        git = Path(top, line.removeprefix("gitdir: "))
+    return Path(git, *_lines(git / "commondir")[:1], "info", "exclude")
+
+
+def rules_in(file: Path) -> list[Rule]:
+    rules = []
+    for line in _lines(file):
         line = line.rstrip(" ") + " " * bool(re.search(r"\\ +\Z", line))
         glob = _bytewise(line.removeprefix("!").removesuffix("/"))
         if glob and not line.startswith("#"):
@@ -52,17 +70,23 @@ class Ignores:
 
     def __init__(self, top: Path, active: bool = True) -> None:
         self._top, self.active = str(top), active
-        self._known: dict[str, list[tuple[int, Matcher, list[Rule]]]] = {}
+        self._known: dict[str, list[Layer]] = {}
 
-    def _in_force(self, folder: str) -> list[tuple[int, Matcher, list[Rule]]]:
+    def _layer(self, folder: str, file: Path) -> list[Layer]:
+        if not (rules := rules_in(file)[::-1] if self.active else []):
+            return []
+        matches_any: Matcher = bool
+        with suppress(ToolError):  # too many rules for one pattern
+            matches_any = glob_matcher(*(rule.glob for rule in rules))
+        return [(len(folder.rstrip("/")) + 1, matches_any, rules)]
+
+    def _in_force(self, folder: str) -> list[Layer]:
         if folder not in self._known:
             above = self._in_force(os.path.dirname(folder)) if folder != self._top else []
-            rules = rules_in(folder)[::-1] if self.active else []
-            start = len(folder.rstrip("/")) + 1
-            matches_any: Matcher = bool
-            with suppress(ToolError):  # too many rules for one pattern
-                matches_any = glob_matcher(*(rule.glob for rule in rules)) if rules else bool
-            self._known[folder] = [(start, matches_any, rules), *above] if rules else above
+            layers = self._layer(folder, Path(folder, ".gitignore")) + above
+            if os.path.lexists(f"{folder}/.git"):
+                layers += self._layer(folder, exclude_file(folder))
+            self._known[folder] = layers
         return self._known[folder]
 
     def hides(self, path: str, is_folder: bool) -> bool:
@@ -87,7 +111,7 @@ class Ignores:
 # inside it. That goes for a virtual environment too, which ignores itself with a single `*`.
 def ignores_for(folder: Path, root: Path) -> Ignores:
     "The rules for a search of `folder`, in the workspace `root`."
-    if [rule.glob for rule in rules_in(str(folder))] == ["**/*"]:
+    if [rule.glob for rule in rules_in(folder / ".gitignore")] == ["**/*"]:
         return Ignores(folder, active=False)
     tops = list(filter(is_top, (folder, *folder.parents)))
     for top in [*tops[:1], root]:

@@ -5,7 +5,7 @@ import pytest
 from file_helpers import Desk, git, snapshot
 
 from agentscratch import ToolCall
-from agentscratch.coder.files.tools import preview
+from agentscratch.coder.files.tools import paths_of, preview
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 LINES = [
@@ -144,9 +144,7 @@ def test_a_bad_third_file_changes_nothing(desk, patch, cause):
     assert cause in desk.refused("apply_patch", patch=good + patch)
 
 
-@pytest.mark.parametrize(
-    "patch", ["", "hello", "*** Begin Patch\n*** Update File: f\n@@\n-a\n+b\n"]
-)
+@pytest.mark.parametrize("patch", ["", "hello", "*** Begin Patch\n*** End Patch"])
 def test_another_format_is_told_the_right_one(desk, patch):
     assert "Send a unified diff" in desk.refused("apply_patch", patch=patch)
 
@@ -163,13 +161,107 @@ def test_a_binary_file_can_be_moved_with_its_mode(desk):
     assert state(desk.root) == {"g": (b"\0\1", 0o100)}
 
 
-@pytest.mark.parametrize("tail", ["line two\nline three\n", "\ndef g():\n    pass\n", "diffuse\n"])
-def test_a_hunk_that_stops_short_at_an_unmarked_line_is_refused(desk, tail):
-    patch = f"--- /dev/null\n+++ b/n.py\n@@ -0,0 +1,4 @@\n+one\n{tail}"
+@pytest.mark.parametrize("header", ["@@ -0,0 +1,4 @@", "@@ -0,0 +1 @@", "@@"])
+@pytest.mark.parametrize(
+    "tail",
+    ["two\n", "\ndef g():\n", "diff = 1\n", "```\ncode\n```\n", "\\end{document}\n", "*** a ***\n"],
+)
+def test_a_new_file_whose_last_lines_lack_a_plus_is_refused(desk, header, tail):
+    patch = f"--- /dev/null\n+++ b/n.py\n{header}\n+one\n{tail}"
     assert "not understood" in desk.refused("apply_patch", patch=patch)
 
 
-@pytest.mark.parametrize(("count", "tail"), [(4, ""), (4, "```\nDone.\n"), (1, "That is all.\n")])
-def test_a_miscount_alone_or_a_remark_alone_is_forgiven(desk, count, tail):
-    desk.ok("apply_patch", patch=f"--- /dev/null\n+++ b/n.py\n@@ -0,0 +1,{count} @@\n+one\n{tail}")
+@pytest.mark.parametrize(
+    "patch", ["--- /dev/null\n+++ b/n.py\ndef f():\n", f"{HEAD}@@\n one\n+two\nthree\n"]
+)
+def test_other_new_lines_that_lack_a_plus_are_refused(desk, patch):
+    desk.put("f", "one\n")
+    assert "not understood" in desk.refused("apply_patch", patch=patch)
+
+
+@pytest.mark.parametrize(
+    ("head", "count", "tail"),
+    [("", 4, ""), ("```diff\n", 4, "```\nDone.\n"), ("", 1, "-- \n2.39.5\n")],
+)
+def test_a_miscount_or_a_remark_after_a_clear_end_is_forgiven(desk, head, count, tail):
+    patch = f"{head}--- /dev/null\n+++ b/n.py\n@@ -0,0 +1,{count} @@\n+one\n{tail}"
+    desk.ok("apply_patch", patch=patch)
     assert (desk.root / "n.py").read_bytes() == b"one\n"
+
+
+def envelope(body):
+    return f"*** Begin Patch\n{body}*** End Patch"
+
+
+@pytest.mark.parametrize(
+    "wrap", [str, "apply_patch <<'EOF'\n{}\nEOF\n".format, lambda x: x.replace("\n", "\r\n")]
+)
+def test_an_envelope_adds_updates_moves_and_deletes(desk, wrap):
+    desk.put("a", "one\r\ntwo\r\n")
+    desk.put("b", "x\n").chmod(0o755)
+    desk.put("c", b"\0")
+    desk.put(".env", "KEY=hidden\n")
+    patch = envelope(
+        "*** Add File: d/new one\n+--- a\n+\n+*** End Patch\n"
+        "*** Update File: a\n one\n-two\n+2\n\n"
+        "*** Update File: b\n*** Move to: moved\n@@\n-x\n+y\n"
+        "*** Delete File: c\n*** Delete File: .env\n"
+    )
+    call = ToolCall("id", "apply_patch", {"patch": wrap(patch)})
+    names = ["d/new one", "a", "b", "moved", "c", ".env"]
+    assert paths_of(call, desk.workspace) == [desk.root / name for name in names]
+    assert "-two\n+2\n" in preview(call, desk.workspace)
+    assert "hidden" not in desk.ok("apply_patch", **call.input)
+    assert state(desk.root) == {
+        "a": (b"one\r\n2\r\n", 0),
+        "moved": (b"y\n", 0o100),
+        "d/new one": (b"--- a\n\n*** End Patch\n", 0),
+    }
+
+
+CLASSES = "class A:\n def f():\n  x\nclass B(A):\n def g():\n  x\n def f():\n  x\n"
+
+
+@pytest.mark.parametrize(
+    ("hunks", "changed"),
+    [
+        ("@@ class B\n-  x\n+  y\n", [6]),
+        ("@@ class B(A):\n@@ def f():\n-  x\n+  y\n", [8]),
+        ("@@ def g():\n  def g():\n-  x  \n+  y\n", [6]),
+        ("@@ class B(A):\n-  x\n+  y\n@@ class B(A):\n-  x\n+  y\n", [6, 8]),
+        ("@@\n-  x\n+  y\n*** End of File\n", [8]),
+        ("@@\n-  x\n+  y\n" * 3, [3, 6, 8]),
+        ("@@ -5,2 +5,2 @@\n  def g():\n-  x\n+  y\n@@\n-  x\n+  y\n", [6, 8]),
+        ("@@ def g():\n+  y\n", [6]),
+        ("@@\n+  y\n", [9]),
+    ],
+)
+def test_an_envelopes_hunks_are_placed_by_heading_and_order(desk, hunks, changed):
+    file = desk.put("f", CLASSES)
+    desk.ok("apply_patch", patch=envelope(f"*** Update File: f\n{hunks}"))
+    assert [n for n, x in enumerate(file.read_text().split("\n"), 1) if x == "  y"] == changed
+
+
+@pytest.mark.parametrize(
+    ("patch", "cause"),
+    [
+        (envelope("*** Update File: f\n@@\n-  x\n+  y\n"), "fits in 3 places"),
+        (envelope("*** Update File: f\n@@ class C:\n-  x\n+  y\n"), "fits in 3 places"),
+        (envelope("*** Update File: f\n@@ class B\n-class A:\n+class C:\n"), "does not match"),
+        (envelope("*** Update File: f\n"), "no hunks"),
+        (envelope("*** Add File: n\n+one\ntwo\n"), "not understood: 'two'"),
+        (envelope("*** Add File: f\n+one\n"), "already exists"),
+        (envelope("*** Delete File: n\n"), "does not exist"),
+        (envelope("*** Add File: ../n\n+one\n"), "outside the workspace"),
+        ("*** Begin Patch\n*** Add File: n\n+one\n", "cut short"),
+    ],
+)
+def test_a_doubtful_envelope_changes_nothing(desk, patch, cause):
+    desk.put("f", CLASSES)
+    assert cause in desk.refused("apply_patch", patch=patch)
+
+
+def test_a_unified_diff_may_quote_an_envelope(desk):
+    file = desk.put("f", "*** Add File: x\nold\n")
+    desk.ok("apply_patch", patch=f"{HEAD}@@\n *** Add File: x\n-old\n+new\n")
+    assert file.read_text() == "*** Add File: x\nnew\n"

@@ -1,5 +1,7 @@
 import codecs
 import errno
+import io
+import json
 import os
 import random
 import threading
@@ -10,9 +12,10 @@ import pytest
 from file_helpers import Desk, snapshot
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 
-from agentscratch import Agent, Client, Plugin, ToolCall, ToolError
-from agentscratch.coder.files import Workspace
+from agentscratch import Agent, Client, Plugin, ToolCall, ToolError, attachment
+from agentscratch.coder.files import Workspace, _alignment
 from agentscratch.coder.files.textfiles import decode
 from agentscratch.coder.files.tools import paths_of, preview
 from agentscratch.sim import call
@@ -47,7 +50,10 @@ def test_the_model_sees_only_the_documented_parameters(desk):
         "apply_patch": (["patch"], ["patch"]),
         "list_dir": (["path", "include_hidden"], []),
         "glob": (["pattern", "path"], ["pattern"]),
-        "grep": (["pattern", "path", "case_insensitive", "glob"], ["pattern"]),
+        "grep": (
+            ["pattern", "path", "case_insensitive", "glob", "context", "files_only"],
+            ["pattern"],
+        ),
     }
     assert [t.name for t in desk.tools if t.read_only] == ["read_file", "list_dir", "glob", "grep"]
 
@@ -221,8 +227,9 @@ def test_new_files_get_their_folders_and_the_usual_mode(desk):
 def test_a_long_diff_is_cut_for_the_model_but_not_in_a_preview(desk):
     arguments = {"path": "a", "content": "line\n" * 10_000}
     assert preview(ToolCall("id", "write_file", arguments), desk.workspace).count("+line") == 10_000
-    text = desk.ok("write_file", **arguments)
-    assert len(text) < 12_200 and "(+10000 -0)" in text and "rest of the diff" in text
+    assert desk.ok("write_file", **arguments) == "Created a (+10000 -0)."
+    text = desk.ok("write_file", path="a", content="other\n")
+    assert len(text) < 12_200 and "(+1 -10000)" in text and "rest of the diff" in text
 
 
 def test_a_file_must_be_read_before_it_is_overwritten_and_again_if_it_changes(desk):
@@ -503,3 +510,89 @@ def test_an_edit_does_not_make_a_part_read_file_a_read_one(desk):
 def test_a_wrong_path_gets_a_way_on(desk, path, advice):
     desk.put("docs/VERSIONS.md", "1.10")
     assert advice in desk.refused("read_file", path=path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "counts"),
+    [
+        ('"open": true', '"open": false', "(+1250 -1250)"),
+        ('"size": 1', '"size": 1,\n  "unit": "m"', "(+10000 -5000)"),
+        ('  "open": true,\n', "", "(+0 -1250)"),
+    ],
+)
+@pytest.mark.parametrize("ids", [7, 5000])
+def test_a_large_edit_of_similar_records_has_true_counts(desk, old, new, counts, ids):
+    records = [{"id": n % ids, "open": n % 4 == 0, "size": 1} for n in range(5000)]
+    desk.put("a.json", json.dumps(records, indent=1))
+    result = desk.ok("edit", path="a.json", old_string=old, new_string=new, replace_all=True)
+    assert result.startswith(f"Updated a.json {counts}.")
+
+
+@given(*[st.lists(st.sampled_from("abcdefgh"), max_size=30)] * 2, st.sampled_from([3, 100]))
+@settings(deadline=None)
+def test_lines_are_paired_validly_and_a_short_stretch_as_well_as_can_be(old, new, exact):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_alignment, "EXACT", exact)
+        opcodes = _alignment.Alignment(old, new).get_opcodes()
+    pieces = [old[i:k] if kind == "equal" else new[j:m] for kind, i, k, j, m in opcodes]
+    assert [line for piece in pieces for line in piece] == new
+    best = [0] * (len(new) + 1)
+    for line in old:
+        above, best = best, [0]
+        for j, other in enumerate(new):
+            best.append(above[j] + 1 if line == other else max(above[j + 1], best[j]))
+    assert exact == 3 or sum(k - i for kind, i, k, _, _ in opcodes if kind == "equal") == best[-1]
+
+
+@pytest.mark.parametrize("kind", ["PNG", "JPEG", "GIF", "WEBP"])
+def test_an_image_is_shown_as_one(desk, kind):
+    Image.new("RGB", (4, 4)).save(data := io.BytesIO(), kind)
+    desk.put("shot", data.getvalue())
+    words, image = desk.ok("read_file", path="shot")
+    assert "shot is an image" in words["text"] and image == attachment(data.getvalue())
+
+
+def test_an_image_past_the_limit_is_refused_and_text_is_not_taken_for_one(desk):
+    Image.new("1", (9000, 1)).save(desk.root / "wide.png")
+    assert desk.refused("read_file", path="wide.png").startswith("wide.png is 9,000 pixels")
+    desk.put("a.gif", "GIF89a is a format")
+    assert desk.ok("read_file", path="a.gif") == "1\tGIF89a is a format"
+
+
+def test_splitting_a_hard_link_is_reported(desk):
+    os.link(desk.put("a", "one"), desk.root / "b")
+    assert "one of 2 hard links" in desk.ok("edit", path="a", old_string="one", new_string="1")
+    assert "hard link" not in desk.ok("edit", path="b", old_string="one", new_string="2")
+
+
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [("cafe\u0301", "caf\xe9"), ("caf\xe9", "cafe\u0301"), ("1\u202fPM", "1 PM")],
+)
+def test_a_name_that_looks_the_same_is_the_same_file(desk, stored, typed):
+    desk.put(f"{stored}/{stored}", "one")
+    assert "Read it first" in desk.refused("write_file", path=f"{typed}/{typed}", content="2")
+    desk.ok("edit", path=f"{typed}/{typed}", old_string="one", new_string="1")
+    desk.ok("write_file", path=f"{typed}/new", content="2")
+    assert snapshot(desk.root) == {stored: False, f"{stored}/{stored}": b"1", f"{stored}/new": b"2"}
+    assert desk.ok("glob", pattern=f"*/{typed}") == f"{stored}/{stored}"
+
+
+def test_a_name_that_exists_is_taken_as_it_stands(desk):
+    for name in (names := ["a b", "a\u3000b", "a\tb", "'a\\tb'"]):
+        desk.put(name, name)
+    assert [desk.ok("read_file", path=name) for name in names] == [f"1\t{x}" for x in names]
+
+
+@pytest.mark.parametrize("name", ["1\u202fPM", "a\u3000b", "a\u200cb", "it's\n", "a\\\tb"])
+def test_whatever_one_tool_prints_the_others_accept(desk, name):
+    file = desk.put(f"{name}/{name}", "one\n")
+    folder = desk.ok("list_dir")
+    path = desk.ok("glob", pattern="**")
+    assert desk.ok("read_file", path=folder + desk.ok("list_dir", path=folder)) == "1\tone"
+    assert desk.ok("glob", pattern=path) == path
+    assert desk.ok("grep", pattern="one", path=path) == f"{path}:1:one"
+    change = ToolCall("id", "edit", {"path": path, "old_string": "one", "new_string": "1"})
+    assert paths_of(change, desk.workspace) == [file]
+    desk.ok("apply_patch", patch=preview(change, desk.workspace))
+    assert file.read_text() == "1\n"

@@ -1,14 +1,17 @@
 import os
 import random
 import shutil
+import subprocess
 
 import pytest
 from file_helpers import Desk, git
 
 from agentscratch.coder.search import _ripgrep as ripgrep
+from agentscratch.coder.search import counted
 from agentscratch.coder.search._patterns import glob_matcher
 
-needs_rg = pytest.mark.skipif(not shutil.which("rg"), reason="ripgrep is not installed")
+RG = shutil.which("rg")
+needs_rg = pytest.mark.skipif(not RG, reason="ripgrep is not installed")
 
 
 @pytest.fixture(params=[pytest.param("rg", marks=needs_rg), "python"])
@@ -117,6 +120,76 @@ def test_the_answer_is_capped_but_the_search_is_not(desk):
         assert len(rows(text)) == most and f"Only the first {most}" in text
 
 
+@needs_rg
+@pytest.mark.parametrize(
+    ("options", "flags"),
+    [
+        *(({"context": n}, [f"--context={n}"]) for n in (1, 2, 5)),
+        ({"files_only": True, "context": 2}, ["--files-with-matches"]),
+        *(
+            ({"glob": glob}, [f"--glob={glob}"])
+            for glob in [
+                "!tests",
+                "!tests/",
+                "!/tests",
+                "!src/tests",
+                "!**/tests/**",
+                "!t*",
+                "!*.md",
+                "*.py",
+            ]
+        ),
+    ],
+)
+def test_grep_prints_what_rg_prints(desk, options, flags):
+    rng = random.Random(3)
+    for name in "a.py", "b/tests", "src/tests/c.py", "src/x.py/d.md", "tests/e.py", "tests2/f.py":
+        desk.put(name, "\n".join(rng.choices(["lamp", "a:1:b", ""], [1, 3, 2], k=20)) + "\nlamp\n")
+    command = [RG, "--no-config", "--line-number", "--sort=path", *flags, "lamp"]
+    expected = subprocess.check_output(command, cwd=desk.root, stdin=subprocess.DEVNULL, text=True)
+    assert rows(desk.ok("grep", pattern="lamp", **options)) == expected.splitlines()
+
+
+def test_results_are_counted(desk):
+    desk.put("2026-01-02.md", "a:1:b\nlamp\nlamp\n")
+    desk.put("[id].tsx", "lamp\n")
+    desk.put("many/a", "x\n" * 300)
+
+    def count(name, **arguments):
+        return counted(name, desk.ok(name, **arguments))
+
+    assert count("grep", pattern="lamp") == "3 matches in 2 files"
+    assert count("grep", pattern="lamp", context=1) == "3 matches in 2 files"
+    assert count("grep", pattern="lamp", files_only=True) == "2 files"
+    assert count("grep", pattern="lamp", path="[id].tsx") == "1 match in 1 file"
+    assert count("grep", pattern="absent", context=1) == "no matches"
+    for context in 0, 1:
+        assert count("grep", pattern="^x", context=context) == "200 matches in 1 file, and more"
+    assert (count("glob", pattern="*.*"), count("list_dir")) == ("2 files", "3 names")
+    assert "0 to 50" in desk.refused("grep", pattern="x", context=-1)
+
+
+@pytest.mark.parametrize("folder", ["[id]", "[...slug]", "[[...all]]", "(shop)", "{{app.name}}"])
+def test_a_folder_is_found_by_its_own_name(desk, folder):
+    desk.put(page := f"app/{folder}/page.tsx", "lamp")
+    desk.put("app/other/page.tsx", "lamp")
+    for pattern in f"app/{folder}/*.tsx", f"**/{folder}/[o-q]*.{{ts,tsx}}", f"app/{folder}":
+        assert desk.ok("glob", pattern=pattern) == page
+        assert rows(desk.ok("grep", pattern="lamp", glob=pattern)) == [f"{page}:1:lamp"]
+    assert rows(desk.ok("grep", pattern="lamp", glob=f"!{folder}")) == ["app/other/page.tsx:1:lamp"]
+
+
+def test_the_repositorys_own_excludes_count_also_in_a_worktree(desk):
+    desk.put(".git/info/exclude", b"\xef\xbb\xbf/trees/\r\n*.tmp\r\n")
+    desk.put(".git/worktrees/old/commondir", "../..\n")
+    desk.put("trees/old/.git", f"gitdir: {desk.root}/.git/worktrees/old\n")
+    for name in "a.py", "a.tmp", "trees/old/a.py", "trees/old/a.tmp":
+        desk.put(name, "lamp")
+    for path, found in (".", "a.py"), ("trees/old", "trees/old/a.py"):
+        assert rows(desk.ok("grep", pattern="lamp", path=path, files_only=True)) == [found]
+        assert desk.ok("glob", pattern="**/a.*", path=path) == found
+
+
 def test_ignore_rules_from_above_apply_unless_the_ignored_folder_is_asked_for(desk):
     desk.put("../.gitignore", "*\n")  # not part of any repository
     desk.put(".gitignore", "*.log\nbuild/\n")
@@ -155,7 +228,7 @@ def test_a_name_that_is_not_utf8_is_still_searched(desk):
 
 def test_the_users_rg_settings_have_no_effect(desk, monkeypatch):
     desk.put("a.txt", "lamp")
-    for name in ".ignore", ".rgignore", "../config/git/ignore", ".git/info/exclude":
+    for name in ".ignore", ".rgignore", "../config/git/ignore":
         desk.put(name, "*.txt\n")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(desk.root.parent / "config"))
     monkeypatch.setenv("RIPGREP_CONFIG_PATH", str(desk.put("../rgrc", "--glob=!*.txt\n")))
@@ -190,6 +263,7 @@ def test_ignoring_agrees_with_git(tmp_path, seed):
     desk = Desk(tmp_path / "ws")
     random_project(desk, random.Random(seed), lambda: "x")
     git(desk.root, "init", "-q")
+    desk.put(".git/info/exclude", "\n".join(random.Random(-seed).sample(RULES, 3)))
     listed = git(desk.root, "ls-files", "-z", "--others", "--exclude-standard").decode()
     found = [row for row in desk.ok("glob", pattern="**").split("\n") if (desk.root / row).exists()]
     assert sorted(found) == sorted(listed.split("\0")[:-1])
