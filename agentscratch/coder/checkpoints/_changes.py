@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from agentscratch.coder.checkpoints._trails import Trail
+from agentscratch.coder.checkpoints._trails import Trail, identity
 from agentscratch.coder.checkpoints.snapshots import (
     check_place,
     missing_folders,
@@ -20,7 +20,12 @@ from agentscratch.coder.sessions import Session
 from agentscratch.coder.sessions.errors import SessionError, explained
 
 
-def log_before(session: Session, path: Path) -> None:
+def _place(root: Path, path: Path) -> dict[str, Any]:
+    "The fields by which a file is found again, even if its project is renamed."
+    return {"path": str(path), "root": str(root), "root_id": identity(root)}
+
+
+def log_before(session: Session, root: Path, path: Path) -> None:
     "If the copy cannot be made, the error stops the tool before it changes anything."
     with session.lock, explained("keep a copy of", path):
         journal = session.journal
@@ -32,14 +37,14 @@ def log_before(session: Session, path: Path) -> None:
                 store = None  # it has been copied since the last checkpoint
                 break
         file, folders = snapshot(path, store), missing_folders(path)
-        journal.write("before", path=str(path), file=file, folders=folders)
+        journal.write("before", **_place(root, path), file=file, folders=folders)
         journal.flush()
 
 
-def log_after(session: Session, path: Path) -> None:
+def log_after(session: Session, root: Path, path: Path) -> None:
     # The change has been made, so do not report a failure. Without this record we only ask more.
     with session.lock, suppress(OSError, SessionError):
-        session.journal.write("after", path=str(path), file=snapshot(path))
+        session.journal.write("after", **_place(root, path), file=snapshot(path))
 
 
 def changed_files(trails: dict[Path, Trail], failed: dict[Path, str]) -> dict[Path, Any]:
@@ -59,23 +64,29 @@ def changed_files(trails: dict[Path, Trail], failed: dict[Path, str]) -> dict[Pa
     return differing
 
 
-def _revert(session: Session, path: Path, original: Any, failed: dict[Path, str]) -> None:
+def _revert(
+    session: Session, root: Path, path: Path, original: Any, failed: dict[Path, str]
+) -> None:
     try:
         check_place(path)
-        log_before(session, path)
+        log_before(session, root, path)
         put_back(path, original, session.journal.files)
-        log_after(session, path)
+        log_after(session, root, path)
     except (OSError, SessionError) as error:
         failed[path] = (getattr(error, "strerror", None) or str(error)).rstrip(".")
 
 
 def revert_all(
-    session: Session, trails: dict[Path, Trail], paths: list[Path], failed: dict[Path, str]
+    session: Session,
+    root: Path,
+    trails: dict[Path, Trail],
+    paths: list[Path],
+    failed: dict[Path, str],
 ) -> None:
     "New files go first, then the folders made for them. That clears the way for the old files."
     for path in (path for path in paths if trails[path].original is None):
-        _revert(session, path, None, failed)
+        _revert(session, root, path, None, failed)
     for path, trail in reversed(trails.items()):
         remove_folders(path, trail.folders)
     for path in (path for path in paths if trails[path].original is not None):
-        _revert(session, path, trails[path].original, failed)
+        _revert(session, root, path, trails[path].original, failed)

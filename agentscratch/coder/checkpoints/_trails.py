@@ -6,11 +6,13 @@ the agent made from a safe version. A version that came from nowhere is someone 
 all that was made from it.
 """
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from agentscratch.coder.sessions.records import Record
+from agentscratch.coder.sessions.replay import Replay
 
 
 @dataclass
@@ -30,17 +32,34 @@ class Trail:
         return ours.get(repr(now), False)
 
 
-def trails_after(marks: list[Record], line: int) -> dict[Path, Trail]:
+def identity(folder: Path) -> list[int] | None:
+    "What a folder keeps when it is renamed, or `None` if it is not there."
+    try:
+        status = os.stat(folder)
+    except OSError:
+        return None
+    return [status.st_dev, status.st_ino]
+
+
+def _place_now(mark: Record, began_in: str, root: Path) -> Path:
+    "Where a logged file is today: in `root`, if the project that held it has moved there."
+    path, then = Path(mark["path"]), Path(str(mark.get("root", began_in)))
+    if then == root or not path.is_relative_to(then):
+        return path
+    moved = not then.is_dir() or mark.get("root_id") == identity(root)
+    return root / path.relative_to(then) if moved else path
+
+
+def trails_after(known: Replay, line: int, root: Path) -> dict[Path, Trail]:
     "The trail of each file that has changed since `line` of the log."
     trails: dict[Path, Trail] = {}
-    latest: dict[str, Any] = {}  # each file's last "before"
-    for mark in (mark for mark in marks if mark["line"] > line):
+    latest: dict[Path, Any] = {}  # each file's last "before"
+    for mark in (m for m in known.marks if m["line"] > line and m["type"] != "checkpoint"):
+        path = _place_now(mark, known.workspace, root)
         if mark["type"] == "before":
-            trails.setdefault(Path(mark["path"]), Trail(mark["file"], mark["folders"]))
-            latest[mark["path"]] = mark["file"]
-        elif mark["type"] == "after":
-            before = latest.pop(mark["path"], {"lost": True})  # if that line was damaged
-            trails.setdefault(Path(mark["path"]), Trail(before)).steps.append(
-                (before, mark["file"])
-            )
+            trails.setdefault(path, Trail(mark["file"], mark["folders"]))
+            latest[path] = mark["file"]
+        else:
+            before = latest.pop(path, {"lost": True})  # if that line was damaged
+            trails.setdefault(path, Trail(before)).steps.append((before, mark["file"]))
     return trails

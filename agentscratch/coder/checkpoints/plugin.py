@@ -5,6 +5,7 @@ Files are copied as the tools change them, and git is not used. The project may 
 and the index, the stash and the branches are the user's.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -58,6 +59,23 @@ def uncovered_calls(session: Session, line: int) -> dict[str, int]:
     return dict(Counter(name for name in ran if name not in harmless))
 
 
+def standing_turns(marks: list[Record], steps: int, messages: int) -> list[int]:
+    """The checkpoints before the turns that led to the present, which has these two counts.
+
+    A turn that a restore took back is not among them, nor is a prompt that failed and left nothing.
+    """
+    turns: list[int] = []
+    turns_at: dict[int, list[int]] = {}
+    sizes = [(mark["steps"], mark["messages"]) for mark in marks] + [(steps, messages)]
+    for mark, size, following in zip(marks, sizes, sizes[1:], strict=False):
+        turns_at[mark["id"]], label = turns, "" if mark.get("manual") else mark["label"]
+        if restored := re.fullmatch(r"Before restoring (\d+)", label):
+            turns = turns_at.get(int(restored[1]), [])
+        elif label.startswith("Before: ") and size != following:
+            turns = [*turns, mark["id"]]
+    return turns
+
+
 class Checkpoints(Plugin):
     """Lets `session` go back, together with the files that the file tools change in `workspace`.
 
@@ -73,7 +91,9 @@ class Checkpoints(Plugin):
     def create(self, label: str = "") -> Checkpoint:
         "Make a checkpoint now. This cannot be done during a run."
         self.session.settle()
-        return self._mark(title_of({"content": label}), len(self.session.agent.history))
+        return self._mark(
+            title_of({"content": label}), len(self.session.agent.history), manual=True
+        )
 
     def all(self) -> list[Checkpoint]:
         "This session's checkpoints, oldest first."
@@ -84,22 +104,24 @@ class Checkpoints(Plugin):
 
     def restore(self, id: int | str, *, confirm: Callable[[list[str]], bool]) -> Restored | None:
         "Returns `None`, having changed nothing, if `confirm` protects someone else's changes."
-        session, name = self.session, self.workspace.name
+        session, name, root = self.session, self.workspace.name, self.workspace.root
         session.settle()
+        if not root.is_dir():
+            raise SessionError(f"{root} is gone. If it was renamed, resume this session there.")
         mark, then = self._find(id), Replay()
         failed: dict[Path, str] = {}
         replay(session.path, then, lines=mark["line"])
-        trails = trails_after(session.journal.known.marks, mark["line"])
+        trails = trails_after(session.journal.known, mark["line"], root)
         changed = changed_files(trails, failed)
         theirs = [name(path) for path, now in changed.items() if not trails[path].is_ours(now)]
         if theirs and not confirm(theirs):
             return None
 
-        undo = self.create(f"Before restoring {mark['id']}")
+        undo = self._mark(f"Before restoring {mark['id']}", len(session.agent.history))
         load_state(session.state, then.state)
         try:
             self.workspace.forget()  # what the model read may no longer be in the conversation
-            revert_all(session, trails, list(changed), failed)
+            revert_all(session, root, trails, list(changed), failed)
             # A paused call that had been approved must wait again, or one yes would run it twice.
             session.agent.rewrite(undecided(then.history[: mark["messages"]]))
             session.journal.flush()
@@ -113,6 +135,14 @@ class Checkpoints(Plugin):
         reasons = {name(path): why for path, why in failed.items()}
         return Restored(undo, files, reasons, uncovered_calls(session, mark["line"]))
 
+    def undo(self, *, confirm: Callable[[list[str]], bool]) -> Restored | None:
+        "Restore the checkpoint before the last turn. Another call takes back the turn before that."
+        self.session.settle()
+        steps, messages = len(self.session.journal.known.steps), len(self.session.agent.history)
+        if not (turns := standing_turns(self._marks(), steps, messages)):
+            raise SessionError("There is no turn to take back.")
+        return self.restore(turns[-1], confirm=confirm)
+
     def on_event(self, run: Run | None, event: events.Event) -> None:
         agent = self.session.agent
         ours = run and run.agent is agent and self.session.attached
@@ -120,16 +150,16 @@ class Checkpoints(Plugin):
             title = title_of({"content": event.prompt})
             self._mark(f"Before: {title}", len(agent.history) - 1)  # the prompt is already in it
 
-    def _record(self, log: Callable[[Session, Path], None], path: Path) -> None:
+    def _record(self, log: Callable[[Session, Path, Path], None], path: Path) -> None:
         if self.session.attached:
-            log(self.session, path)
+            log(self.session, self.workspace.root, path)
 
-    def _mark(self, label: str, messages: int) -> Checkpoint:
+    def _mark(self, label: str, messages: int, **more: bool) -> Checkpoint:
         with self.session.lock:
             journal = self.session.journal
             id = max((mark["id"] for mark in self._marks()), default=0) + 1
             log_state(journal, self.session.state)
-            journal.write("checkpoint", id=id, label=label, messages=messages)
+            journal.write("checkpoint", id=id, label=label, messages=messages, **more)
             return self.all()[-1]
 
     def _marks(self) -> list[Record]:

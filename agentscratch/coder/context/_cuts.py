@@ -51,10 +51,14 @@ def without_largest(history: list[Message], candidates: list[Message]) -> list[M
 
 
 def split(history: list[Message], room: int, last_room: int) -> tuple[list[Message], list[Message]]:
-    "The old messages, and the recent ones. The last turn, as yet unread, has a room of its own."
-    *turns, last = turns_of(history)
-    recent = last if is_prompt(last[0]) else fitted(last, last_room)
-    if not recent:
+    "The old messages, and the recent ones. The last results, as yet unread, have their own room."
+    turns, recent = turns_of(history), list[Message]()
+    while turns and is_prompt(turns[-1][0]):  # the user may have spoken after those results
+        recent = turns.pop() + recent
+    unread = turns and (not recent or turns[-1][-1]["role"] == "user")
+    if unread and (last := fitted(turns[-1], last_room)):
+        turns, recent = turns[:-1], last + recent
+    elif not recent:
         return history, []
     room -= estimate_tokens(recent)
     while turns and (room := room - estimate_tokens(turns[-1])) >= 0:

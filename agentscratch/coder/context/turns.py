@@ -9,6 +9,7 @@ from agentscratch.client import Message
 from agentscratch.tools import ToolResult
 
 SUMMARY_ID = "summary01"  # saved conversations hold it, so it must never change
+NOTE = "[From agentscratch: "  # starts a message in the user's role that the user did not write
 
 
 def is_prompt(message: Message) -> bool:

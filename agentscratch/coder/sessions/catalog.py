@@ -11,6 +11,7 @@ import platformdirs
 from agentscratch._runtime.text import printable_prose
 from agentscratch._wire.blocks import blocks_of
 from agentscratch.client import Message
+from agentscratch.coder.context.turns import NOTE
 from agentscratch.coder.sessions.errors import SessionError, explained
 from agentscratch.coder.sessions.records import header_of, parse
 
@@ -62,6 +63,7 @@ def _info(path: Path, workspace: Path | None) -> SessionInfo | None:
                     name = parse(line)["name"]
                 elif start.startswith(b'{"type":"message"') and not title:
                     title = title_of(parse(line)["message"])
+                    title = "" if title.startswith(NOTE) else title
         return SessionInfo(path.stem, path, _updated(path), where, name, title, steps)
 
 
@@ -105,7 +107,10 @@ def latest_session(workspace: Path, folder: Path, *, besides: str) -> SessionInf
     for info in list_sessions(workspace=workspace, folder=folder):
         if info.workspace and info.id != besides:
             return info
-    raise SessionError(f"There is no earlier session for {workspace}.")
+    raise SessionError(
+        f"There is no earlier session for {workspace}. One that began in another folder, or before "
+        "this one was renamed, can be resumed by its id or name."
+    )
 
 
 def free_name(name: str, folder: Path, *, owner: str) -> str:

@@ -35,7 +35,7 @@ class Replay:
         self.rewrites: list[LoggedRewrite] = []
         self.stops: list[LoggedStop] = []
         self.state: dict[str, Any] = {}
-        self.marks: list[Record] = []  # checkpoints and file changes, each with its line
+        self.marks: list[Record] = []  # checkpoints and file changes, and how far in each is
         self.starts: list[tuple[int, str]] = []  # the line and tool of each call that began
         self.spent: tuple[Usage, float | None] = Usage(), 0.0
         self.name: str | None = None
@@ -71,7 +71,7 @@ class Replay:
             case "name":
                 self.name = record["name"]
             case _:
-                self.marks.append(record | {"line": self.lines})
+                self.marks.append(record | {"line": self.lines, "steps": len(self.steps)})
 
     def skip(self) -> None:
         "Pass a damaged line. It may have said that a call had started."

@@ -215,7 +215,8 @@ class Session(Plugin):
                 log_state(self.journal, self.state)
                 log_result(self.journal, event.call.id, event.result)
             elif ours and event.kind == "rewritten":
-                self.catch_up(rewritten=True)
+                # A message that is added in mid-run, as in steering, is logged like a prompt.
+                self.catch_up(rewritten=run is None)
             if event.kind in ("model_replied", "run_finished"):
                 self.log_spending()
 

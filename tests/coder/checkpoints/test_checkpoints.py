@@ -1,6 +1,7 @@
 """Going back, judged by what is on the disk."""
 
 import errno
+import json
 import os
 import shutil
 from pathlib import Path
@@ -272,3 +273,85 @@ def test_an_interrupted_restore_says_how_to_finish_or_undo_it(project, monkeypat
     project.restore(way_out, confirm=never)
     expected = (before, []) if way_out == 1 else (after, history)
     assert (project.tree(), without_thinking(project.agent.history)) == expected
+
+
+def test_undo_takes_back_one_turn_at_a_time(project):
+    def now():
+        return project.tree(), without_thinking(project.agent.history)
+
+    start = now()
+    project.edit("one", "1")
+    first = now()
+    project.edit("two", "2")
+    second = now()
+    project.checkpoints.create("Before: lunch")
+    taken_back = project.checkpoints.undo(confirm=never)
+    assert now() == first
+    project.restore(taken_back.undo.id, confirm=never)
+    assert now() == second
+    project.checkpoints.undo(confirm=never)
+    project.edit("two", "deux")
+    for moment in first, start:
+        project.checkpoints.undo(confirm=never)
+        assert now() == moment
+    with pytest.raises(SessionError, match="no turn to take back"):
+        project.checkpoints.undo(confirm=never)
+
+
+def test_undo_passes_over_a_prompt_that_failed(project):
+    def down(messages, **options):
+        raise ConnectionError
+
+    start = project.tree()
+    project.edit("one", "1")
+    project.agent.reconfigure(client=down)
+    with pytest.raises(ConnectionError):
+        project.agent.run("Hello?")
+    project.checkpoints.undo(confirm=never)
+    assert (project.tree(), project.agent.history) == (start, [])
+
+
+def move(project, name):
+    "Rename the project and resume there. Returns its old place."
+    id, old = project.session.id, project.root
+    project.session.close()
+    project.root = old.rename(old.with_name(name))
+    project.open()
+    project.session.resume(id)
+    return old
+
+
+@pytest.mark.parametrize("released_log", [False, True])
+def test_a_renamed_project_is_restored_where_it_is_now(project, released_log):
+    start = project.tree()
+    project.edit("one", "1")
+    if released_log:
+        log = project.session.path
+        project.session.close()
+        records = [json.loads(line) for line in log.read_text().splitlines()]
+        kept = [{k: v for k, v in each.items() if not k.startswith("root")} for each in records]
+        log.write_text("".join(json.dumps(each) + "\n" for each in kept))
+    gone = [move(project, "second")]
+    project.edit("two", "2")
+    assert project.do(call("write_file", path="new/b.txt", content="b")) == []
+    gone.append(move(project, "third"))
+    assert project.restore(1, confirm=never).files == ("a.txt", "new/b.txt")
+    assert project.tree() == start and not any(map(os.path.exists, gone))
+
+
+def test_a_new_project_under_the_old_name_is_left_alone(project):
+    start = project.tree()
+    project.edit("one", "1")
+    old = move(project, "second")
+    shutil.copytree(project.root, old)
+    project.restore(1, confirm=never)
+    assert project.tree() == start and (old / "a.txt").read_bytes() == b"1\r\ntwo\r\n"
+
+
+def test_a_project_renamed_under_a_running_agent_is_not_made_again(project):
+    project.edit("one", "1")
+    project.root.rename(project.root.with_name("second"))
+    with pytest.raises(SessionError, match="is gone"):
+        project.restore(1, confirm=always)
+    assert "is gone" in project.do(call("write_file", path="b.txt", content="b"))[0]
+    assert not project.root.exists()

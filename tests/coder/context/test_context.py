@@ -409,3 +409,28 @@ def test_words_that_leave_no_room_for_a_reply_do_not_end_the_conversation(sim, c
     agent, seen = make(client, history=[user(TASK), user("line " * 6300)])
     assert agent.run("Count to 500").stop == "done"
     assert said(agent.history) == [TASK, "Count to 500"] and "no longer fit" in seen.notices[-1]
+
+
+def test_words_said_in_mid_run_are_kept_and_so_are_the_unread_results_before_them(client):
+    unread = past(1, output="fresh " * 500, start=20)
+    agent, _ = make(client, history=[user(TASK), *past(12), user("Use tabs."), *past(3, start=12)])
+    agent.rewrite([*agent.history, *unread, user("Be brief.")])
+    assert Compaction().compact(agent).changed
+    assert said(agent.history) == [TASK, "Use tabs.", "Be brief."]
+    assert agent.history[-3:-1] == unread
+
+
+@pytest.mark.parametrize("cleared", [True, False])
+def test_a_call_is_no_repeat_once_its_result_has_been_cleared(sim, client, cleared):
+    def read():
+        return "data " * 100
+
+    class Pruner(Plugin):
+        def before_model(self, run):
+            history = json.dumps(run.agent.history)
+            run.agent.rewrite(json.loads(history.replace(read(), CLEARED) if cleared else history))
+
+    sim.script("go", *[call("read")] * 3, "Done.")
+    agent, _ = make(client, Pruner(), tools=[read])
+    assert agent.run("go").stop == ("done" if cleared else "repeated_call")
+    assert ("You already have this result" in str(agent.history)) != cleared

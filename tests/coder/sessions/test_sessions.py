@@ -20,6 +20,7 @@ from agentscratch import (
     tool,
 )
 from agentscratch._runtime import logfile
+from agentscratch.coder.context.turns import NOTE
 from agentscratch.coder.planning import Plan
 from agentscratch.coder.sessions import (
     Session,
@@ -28,6 +29,7 @@ from agentscratch.coder.sessions import (
     list_sessions,
     read_log,
 )
+from agentscratch.coder.steering import Steering
 from agentscratch.loop import without_thinking
 from agentscratch.sim import call, lint
 
@@ -433,3 +435,26 @@ def test_a_replys_reported_cost_is_logged(tmp_path, monkeypatch):
         agent.run("Go")
     log = read_log(session.path)
     assert (log.cost, log.steps[0].cost, log.history) == (0.25, 0.25, agent.history)
+
+
+def test_steering_is_logged_as_a_message_and_live_output_is_not_logged(begin, simulator):
+    steering = Steering()
+
+    def build():
+        current_run().report("halfway", "halfway")
+        steering.add("Use tabs.")
+        return "built"
+
+    simulator.script("Build.", call("build"))
+    session = begin(build, plugins=[steering])
+    session.agent.run("Build.")
+    log = read_log(session.path)
+    assert log.history == without_thinking(session.agent.history) and log.rewrites == ()
+    assert log.steps[1].prompts == ({"role": "user", "content": "Use tabs."},)
+    assert "halfway" not in session.path.read_text()
+
+
+def test_a_note_of_ours_is_no_title(begin):
+    session = begin(history=[{"role": "user", "content": f"{NOTE}the mode has changed.]"}])
+    session.agent.run("go")
+    assert find_session(session.id).title == "go"
