@@ -12,7 +12,8 @@ from enum import StrEnum
 
 from ._runtime.checks import check_run_limits
 from ._wire.refusals import refusal_detail
-from .client import Reply, Usage
+from ._wire.results import lost_calls
+from .client import Message, Reply, Usage
 from .tools import ToolCall, ToolResult
 
 # %% ../nbs/03_agent.ipynb #6546dfa6
@@ -89,6 +90,11 @@ class Repeats:
     def stuck(self, call: ToolCall) -> bool:
         _, count = self.streaks.get(key_of(call), (None, 0))
         return self.limit is not None and count >= self.limit
+
+    def forget_lost(self, old: list[Message], new: list[Message]) -> None:
+        "The history is being shortened. A call whose result goes may fairly be made again."
+        for block in lost_calls(old, new) if self.streaks else []:
+            self.streaks.pop(key_of(ToolCall(block["id"], block["name"], block["input"])), None)
 
 # %% ../nbs/03_agent.ipynb #2af5b48d
 WARNING = "[You already have this result. The same call will be refused: try something else.]"

@@ -125,3 +125,16 @@ def without_attachments(history: _History, complaint: str) -> _History | None:
     )
     gone = set(map(id, suspects)) - set(map(id, _content(history[-1])))
     return [_without(message, gone, complaint) for message in history] if gone else None
+
+
+def lost_calls(old: list[dict[str, Any]], new: list[dict[str, Any]]) -> list[Block]:
+    "The calls in the history `old` whose latest result is cut or missing in `new`."
+
+    def results(history: list[dict[str, Any]]) -> dict[str, Any]:
+        blocks = (block for message in history for block in blocks_of(message, "tool_result"))
+        return {block["tool_use_id"]: block.get("content") for block in blocks}
+
+    before, after = results(old), results(new)
+    calls = (block for message in old for block in blocks_of(message, "tool_use"))
+    latest = {repr((call["name"], call["input"])): call for call in calls}
+    return [call for call in latest.values() if before.get(call["id"]) != after.get(call["id"])]
