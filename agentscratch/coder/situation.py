@@ -81,11 +81,14 @@ class ModeNotes(Plugin):
             return
         if note := next(filter(is_note, reversed(history)), None):
             heard = note["content"].removeprefix(CHANGED).partition(".")[0]
-        last, self._last = self._last, mode
-        if heard != mode or (not note and len(history) > 1 and last not in (None, mode)):
+        # A prompt stays last: it is what gets answered, or taken back if the call fails.
+        at = len(history) - (is_prompt(history[-1]) and not is_note(history[-1]))
+        is_news = not note and at > 0 and self._last not in (None, mode)
+        if heard == mode and is_news and at == len(history):
+            return  # the system prompt is right, so this can wait for a prompt
+        self._last = mode
+        if heard != mode or is_news:
             note = {"role": "user", "content": f"{CHANGED}{meaning(self._approvals)}]"}
-            # A prompt stays last: it is what gets answered, or taken back if the call fails.
-            at = len(history) - (is_prompt(history[-1]) and not is_note(history[-1]))
             run.agent.rewrite([*history[:at], note, *history[at:]])
 
     def dump(self) -> dict[str, Any]:

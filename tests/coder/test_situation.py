@@ -92,6 +92,17 @@ def test_a_resumed_conversation_hears_of_its_new_mode(start, modes, expected):
     assert [each.title for each in list_sessions()] == ["One"]
 
 
+def test_carrying_on_in_another_mode_keeps_the_note_for_a_prompt(start, simulator):
+    simulator.script("One", call("list_dir"), "Done.")
+    with start(approval="never", limits={"max_steps": 1}) as agent:
+        agent.run("One")
+    with start() as agent:
+        agent.resume()
+        assert agent.run().text == "Done."
+        agent.run("Two")
+        assert said(agent) == ["One", "on-request", "Two"]
+
+
 def test_a_note_that_is_undone_is_given_again(start):
     with start() as agent:
         agent.run("One")
