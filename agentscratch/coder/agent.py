@@ -58,7 +58,11 @@ def guards(approvals: Approvals, config: Config) -> list[Plugin]:
     cwd, env = approvals.workspace.root, from_config.hook_environment(config)
     inner = [hook for hook in config.hooks if hook.event == "after_tool"]
     outer = [hook for hook in config.hooks if hook.event != "after_tool"]
-    return [Hooks(outer, cwd=cwd, env=env), approvals, Hooks(inner, cwd=cwd, env=env)]
+    return [
+        Hooks(outer, cwd=cwd, env=env),
+        approvals,
+        Hooks(inner, cwd=cwd, env=env, workspace=approvals.workspace),
+    ]
 
 
 def briefing_for(workspace: Workspace, config: Config, client: Model, warn: Warn) -> str:
