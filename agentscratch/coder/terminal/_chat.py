@@ -108,10 +108,13 @@ class Chat(Plugin):
                 self.screen.say(error, "red")
 
     def attend_once(self, prompt: str | list[Block]) -> None:
-        "Take one turn, and another only if a plan is approved."
+        "Take one turn, and go on only for an approved plan or a message that came too late."
         with self._listening():
-            if take_turn(self.agent, prompt, self.screen).stop == Stop.DONE and self._approved():
-                take_turn(self.agent, GO_AHEAD, self.screen)
+            while prompt and take_turn(self.agent, prompt, self.screen).stop == Stop.DONE:
+                if self._approved():
+                    prompt = GO_AHEAD
+                else:
+                    prompt = prompt_from(self._next(is_message), self.agent, self.screen)
 
     @contextmanager
     def _listening(self) -> Iterator[None]:
@@ -141,10 +144,11 @@ class Chat(Plugin):
         messages = queued[self._steered - left : self._steered]
         queued[: self._steered], self._steered = ["\n".join(messages)] if left else [], 0
 
-    def _next(self) -> str:
+    def _next(self, wanted: Callable[[str], bool] = bool) -> str:
         with self.screen.lock:
             self._take_back()
-            if line := self.screen.queued.pop(0) if self.screen.queued else "":
+            queued = self.screen.queued
+            if line := queued.pop(0) if queued and wanted(queued[0]) else "":
                 self.screen.say(f"\n> {line}", "bold")
         return line
 

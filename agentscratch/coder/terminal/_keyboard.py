@@ -9,8 +9,9 @@ import signal
 import termios
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from os.path import commonprefix
+from typing import Any
 
 from rich.cells import cell_len
 
@@ -29,12 +30,18 @@ def key_by_key(descriptor: int) -> Iterator[None]:
     except termios.error:
         raise OSError("The terminal has gone.") from None
     mode[3] &= ~(termios.ECHO | termios.ICANON | termios.IEXTEN)  # the last keeps Ctrl-O on a Mac
-    try:
-        termios.tcsetattr(descriptor, termios.TCSANOW, mode)
-        yield
-    finally:
+
+    def switch(to: list[Any]) -> None:
         with suppress(termios.error):  # the terminal has gone
-            termios.tcsetattr(descriptor, termios.TCSANOW, before)
+            termios.tcsetattr(descriptor, termios.TCSANOW, to)
+
+    with ExitStack() as undo:
+        undo.callback(switch, before)
+        switch(mode)
+        with suppress(ValueError):  # only the main thread gets signals
+            usual = signal.signal(signal.SIGCONT, lambda *_: switch(mode))  # `fg`, after Ctrl-Z
+            undo.callback(signal.signal, signal.SIGCONT, usual)
+        yield
 
 
 class Keyboard:
@@ -43,7 +50,7 @@ class Keyboard:
     def __init__(self, screen: Screen, descriptor: int = 0) -> None:
         self.screen, self._keys = screen, Keys(descriptor)
         self._on_line: Callable[[str], None] | None = None
-        self._marking = self._stopping = False
+        self._marking = False
 
     @contextmanager
     def muted(self) -> Iterator[None]:
@@ -62,7 +69,7 @@ class Keyboard:
         done = threading.Event()
         with self.muted():
             try:
-                self._on_line, self._stopping, self.screen.has_keys = on_line, False, True
+                self._on_line, self.screen.has_keys = on_line, True
                 threading.Thread(target=self._listen, args=(done,), daemon=True).start()
                 yield
             finally:
@@ -126,8 +133,8 @@ class Keyboard:
 
     def _stop(self) -> None:
         "Interrupt the work, but only once: a second Esc must not cut the cleaning up short."
-        if self.screen.busy and not self._stopping:
-            self._stopping = True
+        if self.screen.busy:
+            self.screen.busy = False
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
     def _read_line(self, give_up: Callable[[], bool]) -> str | None:

@@ -131,8 +131,8 @@ class Screen:
         seconds, key = time.monotonic() - self._began, "Esc" if self.has_keys else "Ctrl-C"
         hint = literal(f" ({seconds:.0f} s, {key} stops)", "dim")
         self._spinner.update(text=self._row(first, "", len(hint) + 3) + hint)
-        rows = [self._spinner, *(self._row(f"  {other}", "dim") for other in others[:4])]
-        below = self._last(Group(*rows), 5)
+        rows = [self._row(f"  {other}", "dim") for other in others[:4]]
+        below = self._last(Group(self._spinner, *rows), 5)
         if self.coming.strip():
             below += self._last(literal(self.coming[-2_000:].rstrip(), "dim"), 8)
         for line in self.queued[-3:]:

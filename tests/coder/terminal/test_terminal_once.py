@@ -190,6 +190,15 @@ def test_events_end_with_the_outcome_however_the_run_ends(simulator):
     assert {"notice", "retry"} < {line["type"] for line in events} and "429" in outcome["detail"]
 
 
+def test_the_run_stops_when_nobody_reads_its_events(simulator):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [*COMMAND, "--jsonl", "Hello"]
+    done = subprocess.run(command, input=b"", stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.returncode == 1 and b"Traceback" not in done.stderr and simulator.requests == []
+
+
 def test_only_the_users_own_words_attach_a_file(project, simulator):
     (project / "b.py").write_text("y = 2\n")
     (project / ".env").write_text("A=hunter2\n")

@@ -178,6 +178,17 @@ def test_words_that_come_too_late_and_esc_at_a_question(project, simulator):
         assert not (project / "no").exists() and len(simulator.requests) == 2
 
 
+def test_one_prompt_can_be_a_plan_that_is_changed_and_approved(project, simulator):
+    simulator.script("smaller", "A smaller plan.")
+    simulator.script("I approve", call("write_file", path="b", content="b"), "Made.")
+    with Person("--approval", "plan", "Hello") as person:
+        person.sees(r"on-request.*\[y/N\]$")
+        person.enter("smaller", r"A smaller plan.*\[y/N\]$")
+        person.enter("y", QUESTION)
+        person.enter("y", "Made")
+        assert person.exit_code() == 0 and (project / "b").exists()
+
+
 def test_a_rule_is_saved_for_the_next_conversation(project, simulator):
     (project / "test_a.py").write_text("open('ran', 'a').write('x')\n")
     command = f"{sys.executable} -m unittest"
