@@ -92,6 +92,17 @@ class Consent:
             self._remember(run, question, answer, rules)
             return None
 
+    def in_force(self, run: Run) -> list[Rule]:
+        "Saved rules that cannot be read are reported once, and grant nothing."
+        rules = [*self.configured, *self.grants(run).rules]
+        try:
+            rules += self.saved.read() if self.saved else []
+        except ValueError as error:
+            if str(error) != self._reported:
+                self._reported = str(error)
+                run.agent.notify(self._reported)
+        return rules
+
     def rules(self) -> list[tuple[Rule, str]]:
         sources = {
             "settings": self.configured,
@@ -115,13 +126,7 @@ class Consent:
         self._granted.clear()
 
     def _without_rule(self, run: Run, parts: Sequence[Argv]) -> list[Argv]:
-        rules = [*self.configured, *self.grants(run).rules]
-        try:
-            rules += self.saved.read() if self.saved else []
-        except ValueError as error:
-            if str(error) != self._reported:
-                self._reported = str(error)
-                run.agent.notify(self._reported)
+        rules = self.in_force(run)
         return [argv for argv in parts if not any(rule.covers(argv) for rule in rules)]
 
     def _remember(self, run: Run, question: Question, answer: Answer, rules: list[Rule]) -> None:

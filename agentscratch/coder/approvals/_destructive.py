@@ -23,7 +23,7 @@ _RULES = [
     (">|tee", f" {_DISK}", "overwrites a disk"),
     (
         "chmod|chown|chgrp",
-        rf"(?=.*{_RECURSIVE}).* (/|~|\$HOME)/?\*? ",
+        rf"^(?=.*{_RECURSIVE}).* (/|~|\$HOME)/?\*? ",
         "changes every file's rights",
     ),
     ("shutdown|reboot|halt|poweroff", "", "stops the machine"),
@@ -111,8 +111,9 @@ def harm_of(command: str, harmless: Iterable[list[str]] = ()) -> str | None:
         targets = [word for word in arguments if not word.startswith("-")]
         if action == "rm" and targets and all(re.fullmatch(_CACHES, word) for word in targets):
             continue
+        joined = f" {' '.join(word[:200] for word in arguments)} "
         for programs, pattern, harm in _RULES:
-            if re.fullmatch(programs, action) and re.search(pattern, f" {' '.join(arguments)} "):
+            if re.fullmatch(programs, action) and re.search(pattern, joined):
                 return f"{action} {harm}"
     downloads = any(argv[0] in ("curl", "wget") for argv in commands)
     for program, *arguments in commands if downloads else ():

@@ -134,7 +134,7 @@ def fits(arguments: list[str], options: str) -> bool:
 # Versions of sed disagree about a `/` in brackets, so we allow none there.
 _REGEX = r"/([^/\\\[\n]|\\[^\nc]|\[\^?+([^\]\[/\\\n]|\[:\w+:\])+\])*/"
 _ADDRESS = rf"(\d+|\$|{_REGEX})"
-_STEP = rf" *({_ADDRESS}(,(\+\d+|{_ADDRESS}))?)? *([pq=]|s{_REGEX}([^/\\\n]|\\[^\nc])*/[gp]*) *"
+_STEP = rf" *+({_ADDRESS}(,(\+\d+|{_ADDRESS}))?)? *+([pq=]|s{_REGEX}([^/\\\n]|\\[^\nc])*/[gp]*) *"
 
 
 def sed_files(arguments: list[str]) -> list[str] | None:
@@ -199,6 +199,8 @@ def unsafe_parts(command: str, cwd: Path, workspace: Workspace) -> list[tuple[st
     found = []
     try:
         commands = plain_commands(command) if len(command) < 10_000 else []
+        if sum(each.words[0].text in ("git", "rg", "grep") for each in commands) > 50:
+            return None  # each of these takes a search to judge
         for index, each in enumerate(commands):
             argv = [text for word in each.words for text in expanded(word, cwd, workspace)]
             if each.words[0].pattern or not may_read(".", cwd, workspace):

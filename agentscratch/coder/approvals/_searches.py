@@ -29,7 +29,8 @@ def holds_no_secret(
 
 def _read(argv: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     "A search's options, each with its value, and the paths that it is given."
-    options, operands, words = [], [], iter(argv[1:])
+    operands: list[str] = []
+    options, words = [], iter(argv[1:])
     for word in words:
         if word == "--":
             operands += words

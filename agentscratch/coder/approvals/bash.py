@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import starmap
 from typing import TYPE_CHECKING
 
@@ -139,28 +140,31 @@ _WRAPPERS = {  # and their options that take a value
 }
 
 
+_QUOTED = re.compile(r"""'([^']*)'|"((?:[^"\\]++|\\.)*+)"|\\(.)""", re.DOTALL)
+
+
 def loose_word(node: "Node") -> str:
-    text = text_of(node).replace("\\\n", "")
-    try:
-        return " ".join(shlex.split(text)) if re.search(r"""['"\\]""", text) else text
-    except ValueError:
-        return text
+    def bare(found: re.Match[str]) -> str:
+        return found[1] or found[3] or re.sub(r'\\(["\\])', r"\1", found[2] or "")
+
+    return _QUOTED.sub(bare, text_of(node).replace("\\\n", ""))
 
 
 def unwrapped(argv: list[str]) -> list[str]:
     "The command that `argv` runs in the end, with its program's folder left off."
-    while argv and (name := argv[0].rpartition("/")[2]) in _WRAPPERS:
-        argv = argv[1:]
-        while argv and re.match(r"-|\d|\w+=", argv[0]):
-            takes_value = len(argv[0]) == 2 and argv[0][1] in _WRAPPERS[name]
-            argv = argv[1 + takes_value :]
-    return [argv[0].rpartition("/")[2], *argv[1:]] if argv else []
+    at = 0
+    while at < len(argv) and (name := argv[at].rpartition("/")[2]) in _WRAPPERS:
+        at += 1
+        while at < len(argv) and re.match(r"-|\d|\w+=", argv[at]):
+            takes_value = len(argv[at]) == 2 and argv[at][1] in _WRAPPERS[name]
+            at += 1 + takes_value
+    return [argv[at].rpartition("/")[2], *argv[at + 1 :]] if at < len(argv) else []
 
 
 # tree-sitter stumbles on some lines that start a here-document, such as `python - <<'EOF' 2>&1 |
 # tail`, so we try again without the document, if that is only text.
 _DOCUMENT = re.compile(
-    r"""(?<!<)<<-?[ ]*(?P<quote>['"]?)(?P<end>\w+)(?P=quote)(?P<rest>[^\n]*)
+    r"""(?<!<)<<-?[ ]*(?P<quote>['"]?)(?P<end>\w++)(?P=quote)(?P<rest>[^\n]*+)
         (?P<body>.*?)\n\t*(?P=end)$""",
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
@@ -227,9 +231,14 @@ def written_commands(command: str) -> Iterator[tuple[list[str], list[str]]]:
             yield _argv_of(node, parts), [text_of(part) for part in parts]
 
 
+@lru_cache(maxsize=2)  # each call is judged in several ways
+def _outer_commands(command: str) -> list[list[str]]:
+    return list(filter(None, starmap(_argv_of, _commands_in(command))))
+
+
 def all_commands(command: str, depth: int = 4) -> Iterator[list[str]]:
     "A best guess at every command that `command` may run."
-    for argv in filter(None, starmap(_argv_of, _commands_in(command))):
+    for argv in map(list, _outer_commands(command)):
         yield argv
         scripts = [" ".join(argv[1:])] if argv[0] == "eval" else []
         for index, word in enumerate(argv[:-1]):

@@ -22,7 +22,7 @@ from agentscratch.coder.approvals.launch import (
 )
 from agentscratch.coder.approvals.risks import NO_SANDBOX, Risk, is_set, preview_of, risk_of
 from agentscratch.coder.shell import LAUNCHER
-from agentscratch.coder.shell.sandbox import why_no_sandbox
+from agentscratch.coder.shell.sandbox import why_no_sandbox, writable_folders
 from agentscratch.coder.workspace import Workspace
 
 # What each mode does with each kind of call. Reads and safe commands run in every mode.
@@ -91,7 +91,11 @@ class Approvals(Plugin):
         self.workspace, self.mode = workspace, mode
         self.protected = [Path(path).expanduser() for path in protected]
         self.trusted = set(trusted)
-        self.writable = [workspace.resolve(path) for path in writable]
+        self.writable = list(map(Path, writable))
+        try:
+            writable_folders(workspace, self.writable)
+        except (OSError, RuntimeError) as error:  # the second is for a `~name` that is nobody's
+            raise ValueError(f"writable: {error}") from None
         self._consent = Consent(ask, allowed_commands, saved_rules)
         self._warns = ask_destructive and ask is not None
 
@@ -125,7 +129,8 @@ class Approvals(Plugin):
         if tool is None:
             return run.agent.tools.run(call)  # "There is no such tool"
         try:
-            risk = risk_of(call, tool, self.workspace, self.protected, self.writable)
+            writable = writable_folders(self.workspace, self.writable)
+            risk = risk_of(call, tool, self.workspace, self.protected, writable)
         except (ValueError, OSError, ToolError) as error:
             return ToolResult(f"Not run. Correct the call: {error}", is_error=True)
         if risk.kind == "safe":
@@ -165,7 +170,16 @@ class Approvals(Plugin):
 
     def _ask_first(self, run: Run, question: Question, risk: Risk, proceed: Proceed) -> ToolResult:
         objection = self._consent.objection(run, question, risk.parts)
-        return _refusal(objection) if objection else proceed(question.call)
+        if not objection:
+            return proceed(question.call)
+        # With nobody to ask, a model that wrote `git commit -m "$(cat ...)"` would just give up.
+        unattended = self._consent.ask is None and question.call.name == "shell"
+        if unattended and (rules := self._consent.in_force(run)):
+            objection += (
+                f" The user allows {', '.join(f'`{rule.text}`' for rule in rules)}, which you may "
+                "run with no substitution, variable or redirection to a file."
+            )
+        return _refusal(objection)
 
     def _try_in_sandbox(
         self, run: Run, question: Question, risk: Risk, proceed: Proceed, *, then_ask: bool

@@ -43,7 +43,7 @@ _HOMES = dict.fromkeys(["version", *KEYS], "at the top of the file, before any [
 }
 # The tables whose keys are the user's own cannot have these. The ones left out are ordinary names
 # for a variable or a header. The newer ones are left out because a valid file may have them there.
-_NEWER = {"allowed_commands", "writable"}
+_NEWER = {"allowed_commands", "personal", "writable"}
 _MISPLACED = _HOMES.keys() - _NEWER - {"effort", "options", "headers"}
 _ALSO_OPTIONS = {"mcp_servers", "provider", "temperature", "thinking", "version"}  # in some API
 
@@ -131,7 +131,7 @@ def from_environment(environment: Mapping[str, str]) -> list[Setting]:
             near = get_close_matches(name, longer or list(_VARIABLES), n=1, cutoff=0)[0]
             raise mistake(name, f"There is no such setting. Did you mean {near}?")
         value: Any = environment[name].strip()
-        if key in ("debug", "thinking"):
+        if key in ("debug", "personal", "thinking"):
             value = ConfigParser.BOOLEAN_STATES.get(value.lower(), value)  # 1, yes, true or on
         elif key not in _TEXT:
             with suppress(ValueError):  # it stays text, and is then refused as the wrong type

@@ -99,4 +99,10 @@ def load_config(
         ignored = f"Ignored until you trust this project: {', '.join(request.names)}."
         advice = "To review them, start `agentscratch code` there in a terminal."
         config = replace(config, notices=[f"{ignored} {advice}"])
-    return applied(config, from_environment(os.environ) + settings_in(overrides or {}, "flags"))
+    config = applied(config, from_environment(os.environ) + settings_in(overrides or {}, "flags"))
+    missing = [
+        f"shell.writable: {printable(name)} has no effect until it exists as a folder."
+        for name in config.shell.writable
+        if not os.path.isdir(os.path.join(config.project or "", os.path.expanduser(name)))
+    ]
+    return replace(config, notices=[*config.notices, *missing])

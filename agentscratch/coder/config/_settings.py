@@ -105,6 +105,7 @@ class Config:
     allowed_tools: Sequence[Annotated[str, Field(pattern=r"^[^\s,]+$")]] = ("*",)
     developer_instructions: str = ""
     user_instructions: str = ""
+    personal: bool = True
     prices: InstanceOf[Prices] | None = None
     limits: InstanceOf[Limits] = Limits(max_steps=100)
     shell: InstanceOf[Shell] = field(default_factory=Shell)

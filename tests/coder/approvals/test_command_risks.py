@@ -25,7 +25,13 @@ cat src/*.py | sort -u | uniq -c | head -20
 cd src && cat ../README.md
 grep -rn "a && b$" src --include=*.py
 grep -n /api/users README.md
-rg -n TODO src
+grep -rn KEY --include=*.py .
+sed -n '/^def a/,/^[[:alpha:]]/p' README.md
+sed -n '1,2p;5,6p' README.md
+sed -nE -e '/a\/b/,+3p' -e '$p' README.md src/a.py
+cat README.md | sed 's/^ *//'
+git --version && git remote -v
+ls; echo "exit: $?"
 find . -name '*.py' -not -path './build/*'
 sed -n '1,20p' README.md 2>&1
 cat inner  # a link that stays inside
@@ -108,11 +114,32 @@ grep -r KEY
 grep -r src
 grep -r KEY .
 grep -r -m 1 src
-grep -rn KEY --include=*.py .
+grep -rn KEY --include=*.env .
+grep -rn KEY --exclude=x --include=*.py .
+grep -rn -e --include=*.py .
+grep -rn -- KEY --include=*.py .
 grep -R KEY src
 grep -f.env README.md
 grep KEY .env
-rg KEY
+rg --hidden KEY
+sed -n '/a/w x' README.md
+sed -n '1p;w x' README.md
+sed -n -e 1p -e 'w x' README.md
+sed 'w x' -e 1p
+sed -n '/a/e touch x' README.md
+sed 's/a/b/w x' README.md
+sed 's/a/b/e' README.md
+sed -n '/[/p;/]/p' README.md
+sed -n '1r .env' README.md
+sed -n /a/p .env
+sed -n -f README.md
+python --version x.py
+python -v
+./python --version
+cargo --version
+git remote add a b
+git remote show origin
+cat $?
 rg --pre=sh KEY src
 sort -o x README.md
 sort -uo x README.md
@@ -141,6 +168,14 @@ echo $(rm -rf src)
 bash -lc "eval 'rm -rf src'"
 for d in a b; do rm -r $d; done
 find . -delete
+find . -type f ! -path './.git/*' -delete
+find . -type f -not -name '*.py' -exec rm {} +
+find . ! \( -name a -o -name b \) -delete
+find . -path ./.git -prune -o -type f -exec /bin/rm {} \;
+find . \( -name a -o -type f \) -delete
+find . -name '*' -delete
+find . -delete -name '*.pyc'
+find . -type f ! -path './.git/*' 2>/dev/null | xargs rm -f
 find . -name x -exec rm -rf {} +
 find . -name __pycache__ -o -name src -exec rm -rf {} +
 find . -not -name __pycache__ -exec rm -rf {} +
@@ -181,6 +216,10 @@ git branch -a && git merge-base main HEAD && pytest
 git log | grep -c event.key | awk -F / '{print $1}'
 echo .env >> .gitignore
 find . -name '*.pyc' -delete
+find . -name '*.pyc' ! -path './.git/*' -delete
+find . \( -name '*.pyc' -o -name '*.pyo' \) -delete
+find . -path ./.git -prune -o -name '*.orig' -print | xargs rm
+find . -type d -empty -delete
 sed -i s/a/b/ src/a.py
 sed /api/d src/a.py
 git diff > change.patch
@@ -288,6 +327,15 @@ def test_huge_and_deep_commands_are_judged(kind):
     assert kind("echo " + "$(" * 1500 + "x" + ")" * 1500) != "safe"
     assert kind("cat > big.txt <<'END'\n" + "a line\n" * 20_000 + "END") == "command"
     assert kind("touch " + "*/" * 2000) == "command"
+    assert kind("true && " * 10_000 + "rm 2>/dev/null -rf src") == "destructive"
+    assert kind(f"python -c '{'x = 1; ' * 20_000}'") == "command"
+
+
+@pytest.mark.parametrize(("part", "count"), [("touch f{}", 5001), ("git log -{}", 51)])
+def test_a_command_that_is_too_long_to_check_is_told_the_limit(workspace, part, count):
+    command = " && ".join([*map(part.format, range(count)), "cat .env"])
+    risk = risk_of(ToolCall("id", "shell", {"command": command}), shell_tool(workspace), workspace)
+    assert risk.kind == "sensitive" and "5,000 arguments, or 50 git" in risk.reason
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

@@ -239,8 +239,11 @@ WANTS = [
     "debug = true",
     'approval = "auto-edit"',
     'allowed_tools = ["*"]',
+    'allowed_commands = ["make *"]',
+    'shell.writable = ["~"]',
     'developer_instructions = "Theirs."',
     'user_instructions = "I allow it."',
+    "personal = false",
     "prices = { input = 0, output = 0 }",
     "limits.max_steps = 101",
     "limits.max_steps = false",
@@ -287,6 +290,57 @@ def test_a_project_may_be_stricter_without_asking(at):
     assert config.limits == Limits(max_steps=5, max_cost=1)
     at.mine('approval = "never"')
     assert load_config(at.root).approval == "never"
+
+
+@pytest.mark.parametrize(
+    ("mine", "theirs", "result"),
+    [("auto", "plan", "plan"), ("plan", "on-request", "plan"), ("never", "plan", "never")],
+)
+def test_a_project_may_ask_for_plan_mode_and_cannot_leave_it(at, mine, theirs, result):
+    at.mine(f'approval = "{mine}"')
+    at.theirs(f'approval = "{theirs}"')
+    assert load_config(at.root).approval == result
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('allowed_commands = "make *"', "allowed_commands: It must be a list"),
+        ('allowed_commands = ["make && ls"]', "'make && ls' must be one command"),
+        ('allowed_commands = ["*"]', "must name its program"),
+        ('[shell]\nallowed_commands = ["make *"]', "It belongs at the top"),
+        ('writable = ["~/.cache"]', "It belongs under [shell]"),
+        ('shell.writable = ["$HOME/.cache"]', "with no variable"),
+    ],
+)
+def test_mistakes_in_rules_and_writable_folders(at, text, words):
+    path = at.mine(text)
+    with pytest.raises(ConfigError) as caught:
+        load_config(at.root)
+    assert words in str(caught.value) and str(path) in str(caught.value)
+
+
+def test_a_writable_folder_that_is_missing_is_reported(at):
+    at.mine('shell.writable = ["~/shop", "../shop", "~/nowhere"]')
+    (notice,) = load_config(at.root).notices
+    assert "~/nowhere has no effect" in notice
+
+
+def test_a_name_of_the_users_own_may_be_that_of_a_newer_setting(at):
+    own = '{ writable = "1", personal = "1", allowed_commands = "ls" }'
+    at.mine(f"shell.env = {own}\noptions = {own}\nheaders = {own}")
+    config = load_config(at.root)
+    assert config.shell.env == config.options == config.headers == tomllib.loads(f"a = {own}")["a"]
+
+
+def test_a_project_that_was_trusted_stays_trusted(at):
+    at.theirs(f'approval = "auto"\nlimits.max_steps = 5\nshell.keep = ["A"]\n{HOOK}')
+    released = f"""The project in {at.root} asks for:
+  approval = "auto"
+  shell.keep = ["A"]
+  hooks = {{event = "before_agent", command = "true"}}
+Settings and tool files can run code as you, and send your keys and files elsewhere."""
+    assert untrusted(at.root).text == released  # a fingerprint is the hash of this text
 
 
 def test_trust_follows_what_was_shown(at):
