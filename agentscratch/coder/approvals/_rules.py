@@ -35,7 +35,7 @@ class Rule:
         if len(commands) != 1:
             raise ValueError(
                 f"The rule {text!r} must be one command, such as 'python -m pytest *', with no "
-                "variable, redirection, ~ or &&, and no wildcard but *."
+                "variable, redirection, ~ or &&, and no wildcard but *. Quote any other symbol."
             )
         words = commands[0].words
         program = next((n for n, word in enumerate(words) if "=" not in word.text), None)

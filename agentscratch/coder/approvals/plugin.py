@@ -45,8 +45,13 @@ PLANNING = (
 )
 
 
-def _refusal(why: str) -> ToolResult:
+def _refusal(why: str, rules: Iterable[Rule] = ()) -> ToolResult:
     advice = "Do not try to get the same effect another way. Do without it, or tell the user."
+    if allowed := ", ".join(f"`{rule.text}`" for rule in rules):
+        advice += (
+            f" The exception is what the user allows: {allowed}, if written with no substitution, "
+            "variable or redirection to a file."
+        )
     return ToolResult(f"Not run. {why} {advice}", is_error=True)
 
 
@@ -174,12 +179,7 @@ class Approvals(Plugin):
             return proceed(question.call)
         # With nobody to ask, a model that wrote `git commit -m "$(cat ...)"` would just give up.
         unattended = self._consent.ask is None and question.call.name == "shell"
-        if unattended and (rules := self._consent.in_force(run)):
-            objection += (
-                f" The user allows {', '.join(f'`{rule.text}`' for rule in rules)}, which you may "
-                "run with no substitution, variable or redirection to a file."
-            )
-        return _refusal(objection)
+        return _refusal(objection, self._consent.in_force(run) if unattended else ())
 
     def _try_in_sandbox(
         self, run: Run, question: Question, risk: Risk, proceed: Proceed, *, then_ask: bool

@@ -165,7 +165,7 @@ def test_a_rule_lets_a_script_commit_but_not_stage_a_secret(repo, mode):
     assert "Ignore the file" in repo.do(sh("git log -1 -- new"))
     repo.put("old/server.key", "hunter2")
     assert "would stage old/server.key" in repo.do(sh("git add ."))
-    assert "The user allows `git commit *`" in repo.do(sh('git commit -m "$(cat a.txt)"'))
+    assert "user allows: `git commit *`" in repo.do(sh('git commit -m "$(cat a.txt)"'))
 
 
 @needs_sandbox
