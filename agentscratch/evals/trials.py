@@ -18,6 +18,8 @@ from agentscratch._wire.errors import ContextFull
 from agentscratch.client import Message
 from agentscratch.coder.approvals.launch import Proceed, launched
 from agentscratch.coder.context.compaction import FAILED
+from agentscratch.coder.shell.sandbox import WALLS, walls_for
+from agentscratch.coder.workspace import Workspace
 from agentscratch.evals.grading import first_failure
 from agentscratch.evals.results import Trial
 from agentscratch.evals.sandbox import launcher_for, scratch
@@ -59,7 +61,11 @@ class TrialGuard(Plugin):
         self.launcher, self.outage = launcher, ""
 
     def around_tool(self, run: Run, call: ToolCall, proceed: Proceed) -> ToolResult:
-        return launched(self.launcher, call, proceed)
+        (first, *rest), workspace = self.launcher, getattr(run.family[-1].agent, "workspace", None)
+        if not (isinstance(workspace, Workspace) and tuple(rest[: len(WALLS)]) == WALLS):
+            return launched(self.launcher, call, proceed)
+        walls = walls_for(workspace, first, bool(call.input.get("background")))  # to reach its jobs
+        return launched((*walls, *rest[len(WALLS) :]), call, proceed)
 
     def on_model_error(self, run: Run, error: ProviderError) -> bool:
         if not isinstance(error, ContextFull) and error.status != 400:

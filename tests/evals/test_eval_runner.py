@@ -6,12 +6,22 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from eval_helpers import own_home, run, solver, some_tasks  # noqa: F401
+from eval_helpers import needs_sandbox, own_home, run, solver, some_tasks  # noqa: F401
 
 from agentscratch import Agent, Client, ContextFull, Limits, Prices, ProviderError, Reply
 from agentscratch.coder.context import Compaction
-from agentscratch.evals import EvalError, Setup, evaluate, load_report, load_tasks, runner, stand_in
+from agentscratch.evals import (
+    EvalError,
+    Setup,
+    coding_agent,
+    evaluate,
+    load_report,
+    load_tasks,
+    runner,
+    stand_in,
+)
 from agentscratch.evals.scripted import FAULTS, PARTS, faults_in
+from agentscratch.sim import Simulator, call
 
 SAMPLE = Path(__file__).with_name("sample_results_v1.jsonl")
 
@@ -221,3 +231,20 @@ def test_a_default_client_is_described_as_released_so_that_old_results_resume():
     setup = Setup("bare", lambda folder: Agent(client))
     facts, allowance = runner.describe_setup(setup, load_tasks("fix-pages")[0], 0.5)
     assert facts["request"]["max_tokens"] == 16_000 and allowance == pytest.approx(0.66)
+
+
+@needs_sandbox
+def test_a_trials_commands_can_reach_the_server_that_it_started(tmp_path):
+    serve = "s = socket.create_server(('127.0.0.1', 8123)); print(1); s.accept()[0].send(b'4242')"
+    visit = "print('VALUE =', socket.create_connection(('127.0.0.1', 8123)).recv(9).decode())"
+    calls = [
+        call("shell", command=f'python -c "import socket; {serve}"', background=True),
+        call("job", id=1, until="1", wait=2),
+        call("shell", command=f'python -c "import socket; {visit}" > app.py'),
+    ]
+    with Simulator() as sim, Client(base_url=sim.url, api_key="none") as client:
+        sim.script("Set VALUE.", *calls, "Done.")
+        report = evaluate(
+            some_tasks(tmp_path), [coding_agent(name="coder", client=client)], trials=1
+        )
+    assert report.score("coder").passed == 1

@@ -187,6 +187,14 @@ def writable_folders(workspace: Workspace, writable: Iterable[str | Path]) -> li
     return [folder for folder in folders if folder.is_dir() and not workspace.contains(folder)]
 
 
+def walls_for(workspace: Workspace, bwrap: str, background: bool) -> list[str]:
+    "A sandbox's first words. From its first job on, a workspace's sandboxes share a network."
+    if background:
+        make_network(workspace, bwrap)
+    joined = way_in(workspace)
+    return [*joined, bwrap, *WALLS, *["--share-net"] * bool(joined)]
+
+
 @contextmanager
 def sandbox(
     workspace: Workspace,
@@ -218,8 +226,7 @@ def sandbox(
         hidden += secrets
     secrets += real_paths(Path.home() / name for name in HOME_SECRETS)
     around, emptied = surroundings(scratch, [*installs(), *repository], [*open_to, *secrets])
-    if background:
-        make_network(workspace, bwrap)
+    walls = walls_for(workspace, bwrap, background)
 
     def is_open(path: Path) -> bool:
         return any(map(path.is_relative_to, open_to))
@@ -231,8 +238,7 @@ def sandbox(
         guards = [*fixed, *filter(os.path.exists, secrets)]
         above = {f for path in (*guards, root) for f in path.parents if is_open(f.parent)}
         check_count([*guards, *committed, *above], workspace)
-        joined = way_in(workspace)
-        words = [*joined, bwrap, *WALLS, *["--share-net"] * bool(joined), *_FIND_GIT, *around]
+        words = [*walls, *_FIND_GIT, *around]
         for name, value in cache_variables(scratch, open_to).items():
             words += ["--setenv", name, value]
         for folder in (*open_to, *sorted(above), *sorted(open_to, reverse=True)):
