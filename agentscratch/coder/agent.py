@@ -122,15 +122,14 @@ class CodingAgent(Agent):
             shared = briefing_for(workspace, config, client, warn)
             self.jobs = stack.enter_context(Jobs())
             built_in = from_config.built_in_tools(workspace, config, self.jobs)
-            built_in += [self.plan.todos, self.memory.memory]
-            theirs = Toolbox(tools)  # these win over the two that follow
-            extras = [self.jobs.tool, *([self.skills.tool] if self.skills else [])]
-            extras = [each for each in extras if not theirs.get(each.name)]
-            own = list(Toolbox([*built_in, *extras, *theirs]))
+            own = list(Toolbox([*built_in, self.plan.todos, self.memory.memory, *Toolbox(tools)]))
+            spare = [self.jobs.tool] if from_config.is_allowed("shell", config) else []
+            if self.skills and from_config.is_allowed("use_skill", config):
+                spare.append(self.skills.tool)
             subagents = from_config.subagents_for(config, own)
             self.mcp = stack.enter_context(connect(config.mcp_servers, cwd=workspace.root))
             toolbox = from_config.toolbox_for(
-                config, own, subagents, self.mcp, shared, workspace, warn
+                config, own, spare, subagents, self.mcp, shared, workspace, warn
             )
 
             # Starting a sub-agent needs no approval, because each of its calls will.

@@ -136,7 +136,7 @@ def hook_environment(config: Config) -> dict[str, str]:
 
 def is_personal(config: Config) -> bool:
     "Are the user's own guide and skills wanted? A bare `Config()` reads nothing of theirs."
-    return getattr(config, "personal", True) and config.project is not None
+    return config.personal and config.project is not None
 
 
 def built_in_tools(workspace: Workspace, config: Config, jobs: Jobs | None = None) -> Tools:
@@ -180,6 +180,10 @@ def outside_tools(mcp: Connections, folders: Iterable[Path], taken: list[str], w
     return [*lent, *found]
 
 
+def is_for_jobs(candidate: Tool[..., Any]) -> bool:
+    return isinstance(getattr(candidate.function, "__self__", None), Jobs)
+
+
 # A sub-agent borrows its parent's tools, so it cannot have one that is switched off. If that leaves
 # it with none, it is not offered.
 def subagent_tools(
@@ -189,7 +193,7 @@ def subagent_tools(
     plain, made = {each.name for each in tools}, []
     for each in team:
         usable = [name for name in each.tools if name in plain | {one.name for one in team}]
-        if "shell" in usable and "job" in plain - set(usable):
+        if "shell" in usable and "job" not in usable and any(map(is_for_jobs, tools)):
             usable.append("job")
         reviews = each.name == REVIEWER.name and "read_file" in usable
         if usable or not each.tools:
@@ -216,6 +220,7 @@ def unknown_names(config: Config, names: list[str]) -> list[str]:
 def toolbox_for(
     config: Config,
     own: Tools,
+    spare: Tools,
     team: list[SubAgent],
     mcp: Connections,
     briefing: str,
@@ -226,6 +231,7 @@ def toolbox_for(
 
     Approvals know tools by name. So names are handed out before `allowed_tools` is applied:
     switching off `memory` must not free its name, and the trust that goes with it, for a stranger.
+    The `spare` tools give way to any of the same name, which a user's settings may already rely on.
     """
     project, taken = config.project, [each.name for each in own] + [each.name for each in team]
     request = untrusted(project) if project else None  # `config` may have been loaded long ago
@@ -233,16 +239,10 @@ def toolbox_for(
         warn("The project has changed since you trusted it, so its tool files are ignored.")
     folders = tool_folders(project, trusted=not request) if project else []
     others = outside_tools(mcp, folders, taken, warn)
-    for notice in unknown_names(
-        config, [*taken, "use_skill", "show_diff", *(each.name for each in others)]
-    ):
+    taken += [each.name for each in others]
+    for notice in unknown_names(config, [*taken, "job", "use_skill", "show_diff"]):
         warn(notice)
-    # Whoever may start a job may also stop it.
-    judged = {
-        each.name: "shell"
-        for each in own
-        if isinstance(getattr(each.function, "__self__", None), Jobs)
-    }
-    tools = [each for each in own + others if is_allowed(judged.get(each.name, each.name), config)]
+    tools = [each for each in own + others if is_allowed(each.name, config)]
+    tools += [each for each in spare if each.name not in taken]
     team = [each for each in team if is_allowed(each.name, config)]
     return Toolbox(tools + subagent_tools(team, tools, briefing, workspace))

@@ -543,3 +543,28 @@ def test_a_given_client_decides_the_model_and_other_keywords_get_a_notice(at, si
 def test_a_badly_formed_value_gets_a_sentence(at, setting, said):
     with pytest.raises(ConfigError, match=said):
         CodingAgent(at.root, **setting)
+
+
+def test_the_job_tool_comes_and_goes_with_the_shell(at, sim):
+    with CodingAgent(at.root, allowed_tools=["shell"]) as agent:
+        assert [each.name for each in agent.tools] == ["shell", "job"]
+    with CodingAgent(at.root, allowed_tools=["read_file", "j*"]) as agent:
+        assert [each.name for each in agent.tools] == ["read_file"]
+
+
+def test_a_users_own_tool_named_job_keeps_its_name_and_still_needs_approval(at, sim):
+    write(at.user / "tools" / "mine.py", tool_file("job"))
+    sim.script("Go", call("job"), "{result}")
+    with CodingAgent(at.root) as agent:
+        assert agent.notices == [] and agent.tools.get("job")() == "custom job ran"
+        assert "needs approval" in agent.run("Go").text
+
+
+@pytest.mark.parametrize("personal", [True, False])
+def test_the_users_own_guide_and_skills_can_be_switched_off(at, sim, personal):
+    write(at.user / "AGENTS.md", "Spell it colour.")
+    write(at.home / ".agents/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies.\n---\n")
+    with CodingAgent(at.root, personal=personal) as agent:
+        assert ("Spell it colour." in agent.system) is personal
+        assert ("- tidy: Tidies." in agent.system) is personal
+        assert (agent.tools.get("use_skill") is not None) is personal
