@@ -22,7 +22,7 @@ NAMES = {
     "agentscratch": "Agent Client ContextFull Limits Model Plugin Prices ProviderError Reply Result"
     " Run Stop Tool ToolCall ToolError ToolResult Usage attachment current_run repair tool",
     "agentscratch.events": "Event ModelReplied Notice Reconfigured Retry Rewritten RunFinished"
-    " RunStarted TextDelta ThinkingDelta ToolFinished ToolStarted",
+    " RunStarted TextDelta ThinkingDelta ToolFinished ToolOutput ToolStarted",
     "agentscratch.sim": "Problem Simulator View call lint say",
     "agentscratch.course": "Course Project SettingsError Workshop copy_source expect_error "
     "load_my_agent show_progress start your_turn",
