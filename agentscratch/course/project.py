@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from agentscratch.course.session import Course
 
 _HOMES = ("MY_AGENT_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME")
+_PERSONAL = "AGENTSCRATCH_CODE_PERSONAL"  # the learner's own skills would change a lesson's results
+_CHANGED = (*_HOMES, _PERSONAL)
 _came_from: list[tuple[Path, dict[str, str]]] = []  # the folder and homes from before a `Project`
 
 
@@ -33,7 +35,7 @@ def leave_project() -> None:
     "Go back to the notebook's own folder, if a `Project` has taken us out of it."
     if _came_from:
         folder, homes = _came_from.pop()
-        for name in _HOMES:
+        for name in _CHANGED:
             os.environ.pop(name, None)
         os.environ.update(homes)
         os.chdir(folder)
@@ -65,8 +67,9 @@ class Project:
         self._course, self.root, self.files = course, _scratch() / "shop", dict(FILES)
         course.sim.policy(play)
         if not _came_from:
-            _came_from.append((Path.cwd(), {n: os.environ[n] for n in _HOMES if n in os.environ}))
+            _came_from.append((Path.cwd(), {n: os.environ[n] for n in _CHANGED if n in os.environ}))
         os.environ.update({name: str(_scratch() / "home" / name.lower()) for name in _HOMES})
+        os.environ[_PERSONAL] = "false"
         self.reset()
 
     def reset(self) -> None:
@@ -94,11 +97,9 @@ class Project:
         "Run the shop's tests, or those of one module, and print what they say."
         print(self._tests(name))
 
-    def script(self, messages: list[Any], **options: Any) -> Any:
-        "A model for the learner's agent: their own `ask`, always pointed at the simulator."
-        return import_module("my_agent.model").ask(
-            messages, **options, base_url=self._course.sim.url
-        )
+    def script(self, messages: list[Any], **options: Any) -> Reply:
+        "A model for either agent: the learner's own `ask`, always pointed at the simulator."
+        return _own_ask(messages, **options, base_url=self._course.sim.url)
 
     def unscripted(self, attempt: Callable[[Any], object], by: str = "me") -> Any:
         """Call `attempt(model)` on a fresh project, with you as the model or with a real one.

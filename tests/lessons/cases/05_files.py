@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["occurs 2 times(?s:.*)0 failed, 2 passed"]
+SHOWS = ["occurs 2 times(?s:.*)0 failed, 2 passed", r"The nearest lines"]
 MISTAKES = {
     "%%part files": [
         ("text_in(path).splitlines()", 'text_in(path).split("\\n")', "splitlines"),

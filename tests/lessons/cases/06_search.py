@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["306 lines", "0 failed, 2 passed"]
+SHOWS = ["306 lines", "0 failed, 2 passed", r"Yours:\npublic(?s:.*)library.s:\nshop"]
 MISTAKES = {
     "%%part search": [
         ("folders[:] =", "folders =", "do not enter"),

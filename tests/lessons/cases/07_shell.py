@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["SyntaxError", "0 failed, 6 passed"]
+SHOWS = ["SyntaxError", "0 failed, 6 passed", r"Exit code 0(?s:.*)exited with 1"]
 MISTAKES = {
     "%%part shell": [
         ("k.upper()", "k", "either case"),

@@ -1,5 +1,8 @@
 GOES_LIVE = False
-SHOWS = ["copied: True(?s:.*)copied: False"]
+SHOWS = [
+    "copied: True(?s:.*)copied: False",
+    r"6 times.\n[^\n]*run_tests.py \*[^\n]*\n(?!The library)",
+]
 MISTAKES = {
     "%%part approvals": [
         (".relative_to(Path.cwd())", "", "ordinary file"),

@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["in the prompt: False(?s:.*)3 failed, 3 passed"]
+SHOWS = ["in the prompt: False(?s:.*)3 failed, 3 passed", r"rule: False\n.*has: True"]
 MISTAKES = {
     "%%part prompt": [
         (

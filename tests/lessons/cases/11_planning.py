@@ -1,5 +1,9 @@
 GOES_LIVE = False
-SHOWS = ["1 failed, 5 passed(?s:.*)0 failed, 6 passed", "- No deploys on Fridays"]
+SHOWS = [
+    "1 failed, 5 passed(?s:.*)0 failed, 6 passed",
+    "- No deploys on Fridays",
+    r"library.s:\n- postage: Postage is free from 4000",
+]
 MISTAKES = {
     "%%part plan": [
         ("self.steps = steps\n", "self.steps += steps\n", "replace"),

@@ -1,5 +1,9 @@
 GOES_LIVE = False
-SHOWS = ["\\[script\\] Night 26 failed", "Night 3 failed. Night 11 failed. Night 26 failed"]
+SHOWS = [
+    "\\[script\\] Night 26 failed",
+    "Night 3 failed. Night 11 failed. Night 26 failed",
+    r"Yours: prompt is too long.*\n.*Read",
+]
 MISTAKES = {
     "%%part context": [
         ("[messages, options]", "messages", "count the options"),

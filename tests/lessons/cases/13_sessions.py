@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["so I left it(?s:.*)2 failed, 4 passed"]
+SHOWS = ["so I left it(?s:.*)2 failed, 4 passed", r"nothing to undo.\n.*shop/cart.py"]
 MISTAKES = {
     "%%part sessions": [
         ("        save_history(file, messages)\n", "", "before the call"),

@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["no answer: max_steps"]
+SHOWS = ["no answer: max_steps", r"Yours counts \d{3} .*\n.* counts \d{5}"]
 MISTAKES = {
     "%%part subagents": [
         ("parent.budget - parent.spent", "parent.budget", "has left|meets its budget"),

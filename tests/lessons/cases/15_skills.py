@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["Unreleased\\n\\n- \\[cart\\]"]
+SHOWS = ["Unreleased\\n\\n- \\[cart\\]", r"finds: changelog release"]
 MISTAKES = {
     "%%part skills": [
         (

@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["\\[script\\] 17 x desk lamp"]
+SHOWS = ["\\[script\\] 17 x desk lamp", r"licence has run out.\n.*stockroom"]
 MISTAKES = {
     "%%part mcp": [
         ('    server.send(method="notifications/initialized")\n', "", "initialized"),

@@ -1,5 +1,5 @@
 GOES_LIVE = False
-SHOWS = ["hook blocked(?s:.*)1 failed, 1 passed", "SyntaxError"]
+SHOWS = ["hook blocked(?s:.*)1 failed, 1 passed", "SyntaxError", r"Yours: Edited.*\n.*Blocked"]
 MISTAKES = {
     "%%part hooks": [
         ("if code != 0:\n", "if code:\n", "None"),
