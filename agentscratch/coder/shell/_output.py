@@ -11,6 +11,7 @@ from agentscratch.agent import current_run
 
 LIMIT = 30_000  # bytes kept of one stream
 _OVERWRITTEN = re.compile(rb"^[^\n]*\r(?=[^\r\n])", re.MULTILINE)
+_COLOUR = re.compile(rb"\x1b\[[0-9;:]*[mK]")  # some projects force it on, whatever NO_COLOR says
 
 
 class HeadAndTail:
@@ -50,7 +51,7 @@ class Output:
         self._kept, self._line = HeadAndTail(limit), b""
 
     def add(self, data: bytes) -> None:
-        data = self._line + data
+        data = _COLOUR.sub(b"", self._line + data)
         data = _OVERWRITTEN.sub(b"", data) if b"\r" in data else data
         end = max(data.rfind(b"\n") + 1, len(data) - 4096)  # no frame is longer than that
         self._kept.add(data[:end])
@@ -78,7 +79,7 @@ class Live:
 
     def add(self, data: bytes) -> None:
         with self._lock:
-            new = self._new + self._decoder.decode(data)
+            new = self._new + self._decoder.decode(_COLOUR.sub(b"", data))
             self._new, self._skipped = new[-self.PIECE :], self._skipped or len(new) > self.PIECE
 
     def flush(self, *, last: bool = False) -> None:

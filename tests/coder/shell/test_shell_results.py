@@ -89,6 +89,14 @@ def test_frames_are_dropped_and_crlf_is_kept_however_the_output_is_divided(size)
     assert output.so_far().text() == "a\r\n3%\r\nb\n5%\r"
 
 
+@pytest.mark.parametrize("size", [1, 3, 100])
+def test_forced_colour_is_dropped_however_the_output_is_divided(size):
+    data, output = b"\x1b[32m.\x1b[0m\n\x1b[01;31m\x1b[K1 failed\x1b[m\x1b[2J", Output()
+    for start in range(0, len(data), size):
+        output.add(data[start : start + size])
+    assert output.so_far().text() == ".\n1 failed\x1b[2J"
+
+
 @pytest.mark.parametrize(
     ("command", "codes"),
     [
