@@ -62,7 +62,7 @@ GIT_OPTIONS = {
     "ls-files": r"-[cdmos]|--(cached|deleted|modified|others|exclude-standard)",
     "remote": r"-v|--verbose",
     "rev-parse": r"--(abbrev-ref|short|show-toplevel|verify|is-inside-work-tree)",
-    "status": r"-[bs]+|-u(no|all)?|--(short|branch|porcelain(=v[12])?)",
+    "status": r"-[bs]+|-u(no|all)?|--(short|branch|ignored|untracked-files=\w+|porcelain(=v[12])?)",
 }
 
 

@@ -7,6 +7,7 @@ at the first doubt. "Is any of it alarming?" needs one that never gives up.
 import glob
 import re
 import shlex
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,18 +17,36 @@ from typing import TYPE_CHECKING
 from agentscratch._runtime.extras import install_hint
 
 if TYPE_CHECKING:
-    from tree_sitter import Node
+    from tree_sitter import Node, Parser
+
+PARSE_SECONDS = 2.0  # of CPU
 
 
 def parse(command: str) -> "Node":
-    "The root of the command's syntax tree."
+    "The root of the command's syntax tree. Raises `ValueError` if that would take too long."
     try:
         import tree_sitter_bash
         from tree_sitter import Language, Parser
     except ImportError as error:
         raise ImportError(f"Approvals need tree-sitter-bash. {install_hint('coder')}") from error
     parser = Parser(Language(tree_sitter_bash.language()))  # a new one, as threads cannot share
-    return parser.parse(command.encode("utf-8", "replace")).root_node
+    data = command.encode("utf-8", "replace")
+    if len(data) > 4096:
+        _try_in_time(parser, data)
+    return parser.parse(data).root_node
+
+
+def _try_in_time(parser: "Parser", data: bytes) -> None:
+    "Some broken syntax takes quadratic time. Only a parse that reads in pieces can be stopped."
+    deadline = time.thread_time() + PARSE_SECONDS
+    try:
+        parser.parse(
+            lambda at, _: data[at : at + 256],
+            progress_callback=lambda *_: time.thread_time() > deadline,
+        )
+    except ValueError:
+        problem = f"the command takes over {PARSE_SECONDS:g} s to parse. Write a script"
+        raise ValueError(problem) from None
 
 
 def text_of(node: "Node") -> str:

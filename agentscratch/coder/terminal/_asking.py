@@ -41,7 +41,11 @@ def options_for(question: Question) -> dict[str, str]:
     options["n [reason]"] = "no, and tell the model why"
     if always := question.always:
         is_long = len(always) >= 200 and not always.startswith("`")  # rules are shown in full
-        options["a"] = f"always in this conversation: {'exactly this' if is_long else always}"
+        if always.startswith("exactly "):  # the panel has just shown it, and more legibly
+            always = "exactly this command in this folder, with no sandbox"
+        elif is_long:
+            always = "exactly this"
+        options["a"] = f"always in this conversation: {always}"
     if question.can_save:
         options["s"] = "the same, and save it for this project (/rules lists and removes)"
     if question.wider:

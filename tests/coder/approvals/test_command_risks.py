@@ -19,6 +19,7 @@ git diff
 git diff --stat HEAD~1 -- src
 git --no-pager log --oneline -n 5 --format='%h %s'
 git status --short && git branch -a
+git status --ignored --untracked-files=all
 git show HEAD:src/a.py
 ls -la src 2>/dev/null || echo "no src"
 cat src/*.py | sort -u | uniq -c | head -20
@@ -329,6 +330,13 @@ def test_huge_and_deep_commands_are_judged(kind):
     assert kind("touch " + "*/" * 2000) == "command"
     assert kind("true && " * 10_000 + "rm 2>/dev/null -rf src") == "destructive"
     assert kind(f"python -c '{'x = 1; ' * 20_000}'") == "command"
+
+
+@pytest.mark.parametrize("unit", ["cat <<A ", "a=(", "a|", ")("])
+def test_a_command_that_would_stall_the_parser_is_refused(kind, monkeypatch, unit):
+    monkeypatch.setattr("agentscratch.coder.approvals.bash.PARSE_SECONDS", 0.05)
+    with pytest.raises(ValueError, match="to parse. Write a script"):
+        kind(unit * 50_000)
 
 
 @pytest.mark.parametrize(("part", "count"), [("touch f{}", 5001), ("git log -{}", 51)])
