@@ -91,8 +91,9 @@ class Asker(Plugin):
             hint = "To give an instruction, put n before it."
             hint = "To run it, type the whole word yes." if question.destructive else hint
             while answer is None:
-                answer = answer_in(self.keyboard.answer(prompt, lambda: run.cancelled), question)
-                if answer is None:
+                line = self.keyboard.answer(prompt, lambda: run.cancelled)
+                if (answer := answer_in(line, question)) is None:
+                    self.keyboard.remember(line or "")
                     screen.say(f"That is not an answer. {hint}", "dim")
             self.display.approved.add((run, question.call.id))
         return answer

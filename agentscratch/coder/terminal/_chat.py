@@ -4,6 +4,7 @@ import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from functools import partial
+from itertools import takewhile
 
 from agentscratch import Agent, Plugin, ProviderError, Result, Run, Stop
 from agentscratch._runtime.text import printable
@@ -14,6 +15,7 @@ from agentscratch.coder.mentions import with_mentions
 from agentscratch.coder.sessions import SessionError, list_sessions
 from agentscratch.coder.terminal._bang import run_own
 from agentscratch.coder.terminal._commands import Commands, command_in, obey, offered
+from agentscratch.coder.terminal._commands.conversation import prompts_in
 from agentscratch.coder.terminal._commands.settings import set_mode
 from agentscratch.coder.terminal._keyboard import Keyboard
 from agentscratch.coder.terminal._panels import bill, context_used
@@ -94,13 +96,12 @@ class Chat(Plugin):
     def __init__(self, agent: CodingAgent, screen: Screen, keyboard: Keyboard) -> None:
         self.agent, self.screen, self.keyboard = agent, screen, keyboard
         self.commands = Commands(agent, screen, keyboard.confirm)
-        self.remember: Callable[[str], None] = lambda line: None  # for the Up key
         self._steered = 0  # how many lines, from the front of the queue, the agent has too
         self._ran: list[Block] = []  # the user's own commands, for the next prompt
         agent.plugins = (*agent.plugins, self)
 
-    def attend(self, line: str) -> None:
-        with self._listening():
+    def attend(self, line: str, ahead: str = "") -> None:
+        with self._listening(ahead):
             try:
                 while self._respond(line) and (line := self._next()):
                     pass
@@ -117,12 +118,15 @@ class Chat(Plugin):
                     prompt = prompt_from(self._next(is_message), self.agent, self.screen)
 
     @contextmanager
-    def _listening(self) -> Iterator[None]:
+    def _listening(self, ahead: str = "") -> Iterator[None]:
         try:
-            with self.keyboard.listening(self._hear):
+            with self.keyboard.listening(self._hear, ahead):
                 yield
         finally:
             self._hand_back()
+
+    def before_run(self, run: Run) -> None:
+        self._pass_on()
 
     def before_model(self, run: Run) -> None:
         with self.screen.lock:
@@ -132,11 +136,17 @@ class Chat(Plugin):
 
     def _hear(self, line: str) -> None:
         "This is called on the keyboard's thread, with the screen's lock."
-        self.remember(line)
-        if self.agent.active and is_message(line) and self._steered == len(self.screen.queued):
-            self.agent.steer(prompt_from(line.strip(), self.agent, self.screen))
-            self._steered += 1
+        self.keyboard.remember(line)
         self.screen.queued.append(line)
+        if self.agent.active:
+            self._pass_on()
+
+    def _pass_on(self) -> None:
+        "Give the agent each message that no command is ahead of."
+        with self.screen.lock:
+            for line in takewhile(is_message, self.screen.queued[self._steered :]):
+                self.agent.steer(prompt_from(line.strip(), self.agent, self.screen))
+                self._steered += 1
 
     def _take_back(self) -> None:
         "The turn ended before the model got these. They are one message now."
@@ -166,19 +176,19 @@ class Chat(Plugin):
         "False if what is queued should not follow."
         if line.startswith("!"):
             return self._run_own(line)
+        text = line.strip()
         if command := command_in(line):
             session = self.agent.session.id
-            line = obey(self.commands, *command) or ""
+            text = obey(self.commands, *command) or ""
             if session != self.agent.session.id:
                 self._ran = []
-            if not line:
+            if not text:
                 return True
         typed = command[1] if command else line  # a skill's own text attaches nothing
         files = prompt_from(typed, self.agent, self.screen, self.keyboard)
         blocks = [*self._ran, *([] if isinstance(files, str) else files[:-1])]
         self.screen.say("")
-        text = line.strip()
-        return self._turn([*blocks, {"type": "text", "text": text}] if blocks else text)
+        return self._turn([*blocks, {"type": "text", "text": text}] if blocks else text, line)
 
     def _run_own(self, line: str) -> bool:
         shared = not line.startswith("!!")
@@ -188,20 +198,23 @@ class Chat(Plugin):
         return finished
 
     # If the model never got a prompt, the agent takes it out of the history again, so we say how to
-    # resend it. That would not help with a full context, which needs room first.
-    def _turn(self, prompt: str | list[Block]) -> bool:
-        agent, screen, before = self.agent, self.screen, list(self.agent.history)
+    # resend it. That would not help with a full context, which needs room first. We count
+    # prompts, since a compaction or a note of the mode may have changed the rest of the history.
+    def _turn(self, prompt: str | list[Block], line: str) -> bool:
+        agent, screen, before = self.agent, self.screen, len(prompts_in(self.agent.history))
         stop = take_turn(agent, prompt, screen).stop
-        if agent.history != before or stop == Stop.CONTEXT_FULL:
+        kept = stop == Stop.DONE or len(prompts_in(agent.history)) != before
+        if kept or stop == Stop.CONTEXT_FULL:
             self._ran = []
         if stop == Stop.CONTEXT_FULL:
             screen.say("To make room: /compact, /restore an earlier point, or /clear.", "dim")
-        elif agent.history == before:
+        elif not kept:
+            self.keyboard.remember(line)
             screen.say("The conversation is as it was. To resend, press Up and Enter.", "dim")
         elif stop not in (Stop.DONE, Stop.REFUSAL):
             screen.say("The conversation is kept. Say what to do next, or just: go on", "dim")
         elif stop == Stop.DONE and self._approved():
-            return self._turn(GO_AHEAD)
+            return self._turn(GO_AHEAD, GO_AHEAD)
         return stop == Stop.DONE
 
     def _approved(self) -> bool:
@@ -233,19 +246,19 @@ def choices(agent: CodingAgent, command: str) -> Sequence[str]:
 
 # On an empty line, one Ctrl-C may be a late attempt to stop a turn, so it takes two to leave.
 def chat(agent: CodingAgent, screen: Screen, keyboard: Keyboard, signals: list[int]) -> None:
-    from agentscratch.coder.terminal._input import prompt_for
+    from agentscratch.coder.terminal._input import prompt_for, remember, typed_ahead
 
     talk, warned = Chat(agent, screen, keyboard), False
     root, names = agent.workspace.root, lambda: offered(agent.skills)
     reader = prompt_for(root, partial(choices, agent), names, screen.expand)
-    talk.remember = reader.history.append_string
+    keyboard.remember = partial(remember, reader.history)
     while not (signals or screen.console.quiet):
         line, mark = "", "plan> " if agent.approvals.mode == "plan" else "> "
         try:
             screen.say("")
             line, warned = reader.prompt([("bold", mark)], default=keyboard.typed_early()), False
             if line.strip():
-                talk.attend(line)
+                talk.attend(line, typed_ahead(reader))
         except EOFError:
             return
         except KeyboardInterrupt:

@@ -17,13 +17,16 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.filters import Condition, is_searching
 from prompt_toolkit.history import FileHistory, History, InMemoryHistory
+from prompt_toolkit.input.typeahead import get_typeahead
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
+from prompt_toolkit.keys import Keys
 from prompt_toolkit.layout.processors import TabsProcessor
 
 from agentscratch._runtime.storage import private_folder, private_opener
 from agentscratch._runtime.text import printable
 from agentscratch.coder.config import file_for
 from agentscratch.coder.terminal._commands import ARGUMENTS, offered
+from agentscratch.coder.terminal._keys import PASTE, PASTE_END
 
 
 @dataclass
@@ -73,6 +76,22 @@ def history_for(root: Path) -> History:
     except OSError:
         return InMemoryHistory()
     return _History(path)
+
+
+def remember(history: History, line: str) -> None:
+    "Make `line` the first that Up finds."
+    if line.strip() and history.get_strings()[-1:] != [line]:
+        history.append_string(line)
+
+
+# Keys that arrive together with an Enter, as over a slow link, would be kept for the next prompt.
+# A `y` among them would then answer whatever the model had just asked.
+def typed_ahead(reader: PromptSession[str]) -> str:
+    "Take the keys that followed the line which `reader` has just returned."
+    return "".join(
+        f"{PASTE}{press.data}{PASTE_END}" if press.key == Keys.BracketedPaste else press.data
+        for press in get_typeahead(reader.input)
+    )
 
 
 # Enter sends. A paste of many lines is one prompt, because the terminal marks where it starts and

@@ -16,7 +16,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from agentscratch._runtime.text import printable
-from agentscratch.coder.terminal._keys import CTRL_D, CTRL_O, ENTER, ESC, Keys, edited
+from agentscratch.coder.terminal._keys import CTRL_D, CTRL_O, ENTER, ESC, KEY, Keys, edited
 from agentscratch.coder.terminal._screen import Screen
 
 # Sent to the model, one of these could pass for consent to whatever it has just proposed.
@@ -51,6 +51,7 @@ class Keyboard:
         self.screen, self._keys = screen, Keys(descriptor)
         self._on_line: Callable[[str], None] | None = None
         self._marking = False
+        self.remember: Callable[[str], None] = lambda line: None  # for the Up key
 
     @contextmanager
     def muted(self) -> Iterator[None]:
@@ -64,12 +65,16 @@ class Keyboard:
                     self._mark_pastes(marking)
 
     @contextmanager
-    def listening(self, on_line: Callable[[str], None]) -> Iterator[None]:
-        "Obey Esc and Ctrl-O, and give each line that is entered to `on_line`, on another thread."
+    def listening(self, on_line: Callable[[str], None], ahead: str = "") -> Iterator[None]:
+        """Obey Esc and Ctrl-O, and give each line that is entered to `on_line`, on another thread.
+
+        `ahead` is keys that someone else has already read from the terminal.
+        """
         done = threading.Event()
         with self.muted():
             try:
                 self._on_line, self.screen.has_keys = on_line, True
+                self._press(KEY.findall(ahead))
                 threading.Thread(target=self._listen, args=(done,), daemon=True).start()
                 yield
             finally:

@@ -12,7 +12,7 @@ import select
 ESC, CTRL_D, CTRL_O, ENTER = "\x1b", "\x04", "\x0f", ("\r", "\n")
 PASTE, PASTE_END = "\x1b[200~", "\x1b[201~"
 
-_KEY = re.compile(
+KEY = re.compile(
     r"\x1b\[200~.*?(?:\x1b\[201~|\Z)|\x1b\x1b?(?:\[[0-?]*[ -/]*[@-~]|O.)|\x1b[^\x1b]|.", re.DOTALL
 )
 _UNFINISHED = re.compile(r"\x1b(\[[0-?]*[ -/]*|O)?\Z")
@@ -41,7 +41,7 @@ class Keys:
                 seconds = 0.1
             else:
                 break
-        return _KEY.findall(text)
+        return KEY.findall(text)
 
 
 def edited(line: str, key: str) -> str:

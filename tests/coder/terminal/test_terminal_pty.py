@@ -33,9 +33,13 @@ def test_approval_refusal_and_ctrl_c(project, simulator):
         assert (project / "a.py").read_text() == "x = 1\n"
         person.enter("", "not an answer.*" + QUESTION)  # a stray Enter
         person.enter("y", "touch no.*" + QUESTION)
+        person.enter("and use tabs", "not an answer.*" + QUESTION)
         assert (project / "a.py").read_text() == "x = 2\n"
         assert "Told: Not run. The user said no: 'too soon'" in person.enter("n too soon")
         assert not (project / "no").exists()
+        person.press("\x1b[A")
+        person.sees("> and use tabs$")  # what was no answer is not lost
+        person.press("\x15")
 
         person.enter("wait a while", QUESTION)
         person.enter("y", "shell echo.*Esc stops")
@@ -176,6 +180,41 @@ def test_words_that_come_too_late_and_esc_at_a_question(project, simulator):
         person.press("\x1b")
         assert "Stopped." in person.sees(PROMPT)
         assert not (project / "no").exists() and len(simulator.requests) == 2
+
+
+def test_keys_that_arrive_with_the_prompt_steer_and_give_no_consent(project, simulator):
+    simulator.script("Two", GATED, "Never said.")
+    simulator.script("Four", "Shall I delete it?")
+    with Person("--approval", "yolo") as person:
+        person.sees(PROMPT)
+        person.enter("One\ry\r\x1b[200~Two\rThree\x1b[201~", r"Ignored: y.*\n130")
+        person.enter("Four", "Waiting: Four")
+        (project / "go").touch()
+        person.sees("delete it.*" + PROMPT)
+    one, two, _, _, four = read_log(list_sessions()[0].path).history[:5]
+    assert [each["content"] for each in (one, two, four)] == ["One", "Two\nThree", "Four"]
+    assert len(simulator.requests) == 2 and simulator.rejected == []
+
+
+def test_a_prompt_that_fails_after_a_change_of_mode_can_be_resent(project, simulator):
+    simulator.script("I approve", "Started.")
+    plan = r"Start on this plan\? \[y/N\]$"
+    with Person() as person:
+        person.sees(PROMPT)
+        person.enter("Hello")
+        person.enter("!echo mine")
+        simulator.fail("rate_limit", times=5)
+        assert "press Up and Enter" in person.enter("/plan Count to 3", "\nplan>$")
+        person.enter("\x1b[A", plan)
+        assert "echo mine" in str(simulator.requests[-1]["messages"][-1])
+        simulator.fail("rate_limit", times=5)
+        assert "press Up and Enter" in person.enter("y")
+        assert "Started." in person.enter("\x1b[A")
+
+        person.enter("/undo")  # which leaves the note of the mode as the last message
+        person.enter("/clear")
+        assert "1, 2, 3" in person.enter("/resume")
+    assert simulator.rejected == []
 
 
 def test_one_prompt_can_be_a_plan_that_is_changed_and_approved(project, simulator):

@@ -28,8 +28,9 @@ def recap(agent: CodingAgent, screen: Screen) -> None:
     screen.say(f"Resumed {agent.session.id}: {len(history)} messages, {context_used(agent)}.")
     if prompts := prompts_in(history):
         screen.say(f"> {title_of(prompts[-1])}", "dim")
-    if history and history[-1]["role"] == "assistant":
-        text = "".join(block["text"] for block in blocks_of(history[-1], "text"))
+    last = next((message for message in reversed(history) if not is_note(message)), None)
+    if last and last["role"] == "assistant":
+        text = "".join(block["text"] for block in blocks_of(last, "text"))
         screen.say(shortened(text, 0, 8), "dim")
     if plan := agent.plan.text():
         screen.say(plan)
