@@ -88,6 +88,18 @@ def _deletes_all(arguments: list[str], *, piped_to_rm: bool) -> bool:
     return piped_to_rm and not (narrow and groups[0][2])
 
 
+_PASSES_NAMES_ON = r"(>|read|sort|tr)( .*)?|[ef]?grep( .*)? -[a-zA-Z]*v.*"
+
+
+def _feeds_rm(before: list[str], after: list[list[str]], command: str) -> bool:
+    "Does `rm` get what is found by the `find` between these commands, less a few exclusions?"
+    if before[:1] == ["rm"] and any(re.match(r"(\$\(|`)\s*find\b", word) for word in before):
+        return True
+    takers = [argv[0] for argv in after if not re.fullmatch(_PASSES_NAMES_ON, " ".join(argv)[:200])]
+    piped = r"\|\s*(xargs\b[^|;&]{0,80}\brm\b|while\b[^|;&]{0,80}\bread\b)"
+    return takers[:1] == ["rm"] and bool(re.search(piped, command))
+
+
 # Deleting a cache is let off, since nothing is lost. Two dangers lie in how commands are put
 # together: feeding a download to a shell, and a function that starts two copies of itself.
 def harm_of(command: str, harmless: Iterable[list[str]] = ()) -> str | None:
@@ -96,14 +108,13 @@ def harm_of(command: str, harmless: Iterable[list[str]] = ()) -> str | None:
     Each of the commands in `harmless` is let off once, so not a twin that `xargs` adds words to.
     """
     commands, let_off = list(all_commands(command)), Counter(map(tuple, harmless))
-    feeds_rm = re.search(r"\|\s*xargs\b[^|;&]{0,80}\brm\b", command)
     for index, (before, argv) in enumerate(pairwise([[], *commands])):
         if let_off[tuple(argv)]:
             let_off[tuple(argv)] -= 1
             continue
         if argv[0] == "find":
-            after = [each[0] for each in commands[index + 1 : index + 3] if each[0] != ">"]
-            if _deletes_all(argv[1:], piped_to_rm=bool(feeds_rm) and after[:1] == ["rm"]):
+            feeds_rm = _feeds_rm(before, commands[index + 1 : index + 9], command)
+            if _deletes_all(argv[1:], piped_to_rm=feeds_rm):
                 return "find deletes all it finds"
         action, arguments = action_of(argv)
         if re.fullmatch(_FINDS_CACHES, " ".join(before)):  # this is the `rm` that it runs

@@ -10,14 +10,16 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
+from agentscratch.coder.approvals._destructive import action_of
 from agentscratch.coder.approvals._sensitive import GUARDED
 from agentscratch.coder.approvals.bash import NotPlain, all_commands, plain_word, written_commands
+from agentscratch.coder.placeholders import is_top
 from agentscratch.coder.repository import git
 from agentscratch.coder.shell import in_scratch
 from agentscratch.coder.workspace import Workspace
 
 _OPTION = r"-[dfrRv]+|--(force|recursive|verbose)?"
-_MOVERS = ("mv", "ln", "rsync", "pushd", "popd", "source", ".", "eval")
+_MOVERS = ("mv", "ln", "rsync", "pushd", "popd", "source", ".", "eval", "git mv", "shopt")
 _INSTALLED = ("node_modules", "site-packages")  # their `.pem` files are public certificates
 
 
@@ -43,6 +45,11 @@ def are_ignored(paths: Sequence[Path], workspace: Workspace) -> bool:
     )
 
 
+def in_other_repository(path: Path, workspace: Workspace) -> bool:
+    "The workspace's ignore rules say nothing about what a clone or a worktree tracks."
+    return any(is_top(each) for each in path.parents if not workspace.root.is_relative_to(each))
+
+
 def are_disposable(paths: Sequence[Path], workspace: Workspace, guarded: Sequence[Path]) -> bool:
     for path in paths:
         ours = workspace.root in path.parents or in_scratch(path, workspace)
@@ -52,6 +59,8 @@ def are_disposable(paths: Sequence[Path], workspace: Workspace, guarded: Sequenc
     return (
         all(workspace.root in p.parents or in_scratch(p, workspace) for p in present)
         and not any(each.is_relative_to(path) for each in guarded for path in present)
+        and not any(path.is_relative_to(each) for each in guarded for path in present)
+        and not any(in_other_repository(path, workspace) for path in present)
         and are_ignored([p for p in present if not in_scratch(p, workspace)], workspace)
         and all(holds_nothing_precious(path, workspace) for path in present)
     )
@@ -80,13 +89,14 @@ def targets_of(source: str, folders: Sequence[Path]) -> list[Path]:
 
 
 # A `cd` may fail, or be in a subshell, so a name must be harmless from every folder that the
-# command could be in. A command that moves things may put work where there is none yet.
+# command could be in. A command that moves things may put work where there is none yet, and `shopt`
+# changes what `*` matches.
 def harmless_removals(
     command: str, cwd: Path, workspace: Workspace, guarded: Sequence[Path]
 ) -> list[list[str]]:
     "The `rm` commands in `command`, as `all_commands` gives them, if none of them loses anything."
     written = [each for each in written_commands(command) if each[1][0] in ("rm", "cd")]
-    programs = [argv[0] for argv in all_commands(command)]
+    programs = [action_of(argv)[0] for argv in all_commands(command)]
     moves = [sources for _, sources in written if sources[0] == "cd"]
     removals = [each for each in written if each[1][0] == "rm"]
     if set(programs) & set(_MOVERS) or not len(moves) == programs.count("cd") <= 3:

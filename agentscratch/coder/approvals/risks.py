@@ -18,6 +18,7 @@ from agentscratch.coder.approvals._sensitive import (
     concern,
     git_write,
     guarded_paths,
+    named_paths,
 )
 from agentscratch.coder.approvals.bash import all_commands
 from agentscratch.coder.files.tools import paths_of, preview
@@ -86,6 +87,9 @@ def shell_risk(
     reason = concern(cwd, workspace, guarded, writable)
     if reason := reason or command_concern(command, cwd, workspace, guarded, writable):
         return Risk("sensitive", f"{reason} {NO_SANDBOX}", always)
+    glued = [word[2:] for argv in parts or () for word in argv if re.match(r"-\w.*[./]", word)]
+    if any(concern(p, workspace, guarded, writable) for w in glued for p in named_paths(w, cwd)):
+        parts = None  # as in `make -C..`. It may be no path, so it only keeps rules from applying.
     if reason := git_write(command):
         return Risk("sensitive", f"{reason} {NO_SANDBOX}", always, parts or ())
     reason = "The command may do more than read the workspace."

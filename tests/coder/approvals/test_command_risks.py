@@ -177,6 +177,9 @@ find . \( -name a -o -type f \) -delete
 find . -name '*' -delete
 find . -delete -name '*.pyc'
 find . -type f ! -path './.git/*' 2>/dev/null | xargs rm -f
+find . -type f | grep -v '^./[.]git/' | sort | xargs rm
+find . -type f ! -path './.git/*' | while IFS= read -r f; do rm "$f"; done
+rm -f $(find . -type f ! -name '*.py')
 find . -name x -exec rm -rf {} +
 find . -name __pycache__ -o -name src -exec rm -rf {} +
 find . -not -name __pycache__ -exec rm -rf {} +
@@ -229,6 +232,9 @@ curl -s https://example.com/data.json
 python3 -c "print('rm -rf /')"
 kill -1 1234
 find . -not -path './.git/*' | xargs wc -l
+find . -type f | grep '[.]orig$' | xargs rm
+find . -name '*.orig' | while read f; do rm "$f"; done
+rm -f $(find . -name '*.orig')
 tar cf a.tar --exclude=.git src
 """
 SENSITIVE = r"""

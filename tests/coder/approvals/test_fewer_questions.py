@@ -51,7 +51,7 @@ def kind(bench, command, protected=()):
 
 COVERED = """
 make test
-make test -k 'a && b' *.txt
+make test -k 'a && b' *.txt -Iold/
 cd old && make test -q 2>&1 | tail -20
 make test >/dev/null; echo "exit $?"
 git status --short && make test | grep -v x | head -3 || true
@@ -77,6 +77,8 @@ sh -c 'make test'
 make test .env
 make test --file=.env
 make test ../outside/c.txt
+make test -C..
+make test -fold/.env
 make test .git/config
 make test; cat .env
 make test; cd old; cat b.txt
@@ -254,6 +256,12 @@ cd "$X" && rm -rf build
 env -C forced rm -rf build
 rm -rf build; ls | xargs rm -rf build
 mv old dist && rm -rf dist
+git mv old dist && rm -rf dist
+shopt -s dotglob; rm -rf keys/build/*
+rm -rf cloned/build/x/src
+rm -rf nested/build
+rm -rf .git/build
+rm -rf SCRATCH/clone/src
 T=$(mktemp -d); T=old; rm -rf "$T"
 T=$(mktemp -d)/..; rm -rf "$T"
 rm -rf build && git reset --hard
@@ -263,8 +271,10 @@ rm -rf build && git reset --hard
 def test_only_a_folder_that_holds_nothing_of_value_is_ordinary_to_delete(repo):
     names = "build/a old/build/a x.egg-info/a untracked/a keys/build/.env forced/build/a"
     names += " cloned/build/x/.git/HEAD .venv/lib/site-packages/certifi/cacert.pem linked/a"
+    names += " cloned/build/x/src/a nested/.git/HEAD nested/build/a .git/build/a"
     scratch = scratch_for(repo.workspace)
-    for name in [*names.split(), scratch / "copy/a", scratch / "keys/id_rsa"]:
+    in_scratch = ["copy/a", "keys/id_rsa", "clone/.git/HEAD", "clone/src/a"]
+    for name in [*names.split(), *(scratch / name for name in in_scratch)]:
         repo.put(name, "text")
     (repo.root / "linked/build").symlink_to("../old")
     repo.git("add", "-f", "forced/build/a")
@@ -272,6 +282,7 @@ def test_only_a_folder_that_holds_nothing_of_value_is_ordinary_to_delete(repo):
         for command in commands.replace("SCRATCH", str(scratch)).strip().splitlines():
             assert kind(repo, command) == expected, command
     assert kind(repo, "rm -rf build", [Path("build/settings")]) == "destructive"
+    assert kind(repo, "rm -rf build/a", [Path("build")]) == "destructive"
     repo.start(answer=YES).do(sh("rm -rf build"))
     assert not repo.has("build") and not repo.questions[0].destructive
 
