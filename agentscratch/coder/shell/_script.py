@@ -20,14 +20,21 @@ _WAIT = "for __job in $(jobs -p); do wait $__job; done"  # a job includes what i
 # while, so that a loop cannot fill the disk. "$_" comes last so that it keeps its value, and
 # the redirection keeps all this out of `set -x`.
 _TRAPS = r"""
-__step() { ((++__steps > 1000 && ${#2})) || printf '%s\t%.40s\0' "$1" "$2" >&LOG; return 0; }
+__step() {
+  local IFS=' '
+  ((++__steps > 1000 && ${#1})) || printf '%s\t%.40s\0' "${*:2:$#-2}" "$1" >&LOG
+  return 0
+}
 __steps=0
-trap '{ __step "${PIPESTATUS[*]}" ""; LAST; } 2>/dev/null' EXIT
-trap '{ __step "${PIPESTATUS[*]}" "$BASH_COMMAND" "$_"; } 2>/dev/null' DEBUG
+trap '{ __step "" "${PIPESTATUS[@]}" ""; LAST; } 2>/dev/null' EXIT
+trap '{ __step "$BASH_COMMAND" "${PIPESTATUS[@]}" "$_"; } 2>/dev/null' DEBUG
 """
 
-# These exit with 1 to say "nothing found" or "they differ", which is an answer.
-_ASKS = re.compile(r"(\w+=\S* )*([efz]?grep|rg|ag|pgrep|diff|cmp|git (grep|diff)|which|lsof)\b")
+# These exit with 1 to say "nothing found" or "they differ", which is an answer. xargs makes it 123.
+_ASKS = re.compile(
+    r"(\w+=\S* )*(xargs (-\S+ |\{\} |\d+ )*)?"
+    r"([efz]?grep|rg|ag|pgrep|diff|cmp|git (--no-pager |-C \S+ )*(grep|diff)|which|lsof)\b"
+)
 # A reader such as `head` leaves early. SIGPIPE then ends the writer, or it complains and fails.
 _MAY_LEAVE = re.compile(r"\|&?\s*(head|grep|sed|awk)\b")
 _SIGPIPE, _READER_LEFT = "141", re.compile(r"Broken ?pipe|EPIPE|signal 13|curl: \(23\)", re.I)
@@ -38,7 +45,7 @@ def _hides_failure(codes: str, ran: Sequence[str]) -> bool:
     *earlier, last = codes.split() or ["0"]
     commands = [*[""] * len(earlier), *ran[:-1]][-len(earlier) :]
     return last == "0" and any(
-        code not in ("0", _SIGPIPE) and not (code == "1" and _ASKS.match(command))
+        code not in ("0", _SIGPIPE) and not (code in ("1", "123") and _ASKS.match(command))
         for code, command in zip(earlier, commands, strict=False)
     )
 
@@ -56,7 +63,7 @@ class Script:
             traps = _TRAPS.replace("LOG", str(self._log))
             traps = traps.replace("LAST", _WAIT if background else ":")
             first = f". /dev/fd/{self._file(traps)}; "  # on the same line, so errors have true ones
-        text = first + command
+        self.prefix, text = first, first + command
         short = len(os.fsencode(text)) < _LONGEST
         self.argv = [
             bash or "/bin/sh",

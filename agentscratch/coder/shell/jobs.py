@@ -28,9 +28,10 @@ _REFUSED = re.compile(r"connection.refused|ECONNREFUSED|(n't|not|to) connect", r
 
 
 @contextmanager
-def _dying_with_us(group: int) -> Iterator[None]:
-    "If we are killed, and so cannot clean up, a watcher sees its input close and ends the group."
-    script = f"read _; kill -TERM -{group} && sleep 1 && kill -KILL -{group}"
+def _dying_with_us(leader: int) -> Iterator[None]:
+    "If we are killed, and so cannot clean up, a watcher sees its input close and ends the job."
+    session = f"-{leader} $(grep -ls ') . [0-9]* [0-9]* {leader} ' /proc/[0-9]*/stat | cut -d/ -f3)"
+    script = f"read _; kill -TERM {session}; sleep 1; kill -KILL {session}"
     with subprocess.Popen(
         ["/bin/sh", "-c", script],
         cwd="/",

@@ -5,6 +5,7 @@ background job that holds a pipe open.
 """
 
 import atexit
+import glob
 import os
 import selectors
 import signal
@@ -21,20 +22,30 @@ from agentscratch.coder.shell._output import LIMIT, Live, Output
 
 Sink = Callable[[bytes], None]
 
-# Each program leads a process group of its own, and we signal the whole group. `SIGTERM` comes
-# first, so that a program such as git can remove its lock files. A call on a daemon thread gets no
-# chance to clean up when Python exits, so the groups that are still running then are stopped too.
+# Each program leads a session of its own, and we signal all that is in it. `SIGTERM` comes first,
+# so that a program such as git can remove its lock files. A call on a daemon thread gets no chance
+# to clean up when Python exits, so the programs that are still running then are stopped too.
 _RUNNING: set["subprocess.Popen[bytes]"] = set()
 
 
+def _kill_session(leader: int, number: int) -> bool:
+    "`timeout` starts a group of its own, which only `/proc` shows. Was anything there to signal?"
+    groups = {leader}
+    for pid in map(int, filter(str.isdigit, glob.glob("*", root_dir="/proc"))):
+        with suppress(OSError):
+            if os.getsid(pid) == leader:
+                groups.add(os.getpgid(pid))
+    return sum(kill_group(group, number) for group in groups) > 0
+
+
 def stop_group(process: "subprocess.Popen[bytes]") -> None:
-    "End `process` and everything that is left in its group."
+    "End `process` and everything that is left in its session."
     try:
-        if kill_group(process.pid, signal.SIGTERM):
+        if _kill_session(process.pid, signal.SIGTERM):
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.5)
     finally:  # even after a second Ctrl-C
-        kill_group(process.pid, signal.SIGKILL)
+        _kill_session(process.pid, signal.SIGKILL)
         _RUNNING.discard(process)
     with suppress(subprocess.TimeoutExpired):
         process.wait(1)

@@ -56,6 +56,7 @@ class Report:
 
     def result(self, output: str, cut: int, ending: str, failed: bool) -> ToolResult:
         command, box = self.script.command, self.sandboxed
+        output = output.replace(f"`{self.script.prefix}", "`")  # a syntax error quotes its line
         lines = [output.rstrip("\n") if output.strip() else ""]
         if cut:
             lines.append(

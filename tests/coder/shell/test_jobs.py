@@ -17,6 +17,8 @@ import fcntl, os, time
 fcntl.flock(held := open("lock", "w"), fcntl.LOCK_EX)
 os.fork() and print("held")
 time.sleep(120)'"""
+APART = HOLD.replace("trap '' TERM;", "timeout 120") + " | cat"  # `timeout` starts a process group
+needs_timeout = pytest.mark.skipif(sys.platform != "linux", reason="needs timeout and /proc")
 
 
 def is_held(folder):
@@ -136,13 +138,32 @@ def test_everything_that_a_job_started_ends_with_it(desk, jobs, tmp_path, how):
     assert jobs.running() == [] and eventually(lambda: not is_held(tmp_path))
 
 
-def test_a_job_ends_when_the_agent_is_killed(tmp_path):
+@needs_timeout
+def test_a_job_ends_with_what_it_put_in_another_group(desk, jobs, tmp_path):
+    desk.shell(APART, background=True)
+    jobs.tool(1, wait=60, until="held")
+    assert is_held(tmp_path)
+    jobs.close()
+    assert eventually(lambda: not is_held(tmp_path))
+
+
+@needs_timeout
+def test_a_cancelled_command_ends_with_what_it_put_in_another_group(desk, tmp_path):
+    desk.on_output = lambda run, text: run.cancel()
+    desk.shell(APART)
+    assert eventually(lambda: not is_held(tmp_path))
+
+
+@pytest.mark.parametrize(
+    "command", [HOLD, pytest.param(APART, marks=needs_timeout)], ids=["one group", "two"]
+)
+def test_a_job_ends_when_the_agent_is_killed(tmp_path, command):
     script = f"""
 import os
 from agentscratch.coder.shell import Jobs, shell_tool
 from agentscratch.coder.workspace import Workspace
 jobs = Jobs()
-if "held" not in shell_tool(Workspace("."), jobs=jobs)({HOLD!r}, background=True).content:
+if "held" not in shell_tool(Workspace("."), jobs=jobs)({command!r}, background=True).content:
     jobs.tool(1, wait=60, until="held")
 os.kill(os.getpid(), 9)
 """

@@ -108,6 +108,8 @@ def test_forced_colour_is_dropped_however_the_output_is_divided(size):
         ("echo a | grep x | wc -l; echo a | false | cat", "1 | 0"),
         ("grep x /dev/null | cat; false | cat", "1 | 0"),
         ("for n in $(seq 1200); do :; done; false | cat", "1 | 0"),
+        ("IFS=$'\\n\\t'; false | cat", "1 | 0"),
+        ("echo a | xargs false | cat", "0 | 123 | 0"),
         ("set -eux\nfalse | cat # a comment", "1 | 0"),
     ],
 )
@@ -130,6 +132,8 @@ def test_a_failure_in_an_earlier_pipeline_is_mentioned(shell):
         ("seq 900000 | cat | head -1", "1"),
         ("if yes | grep -q y; then echo found; fi", "found"),
         ("echo a | grep 'x|y' | wc -l", "0"),
+        ("echo /dev/null | xargs -n 1 grep -l x | wc -l", "0"),
+        ('IFS=,; set -- a b; echo "$*" | cat', "a,b"),
         ("LC_ALL=C grep x /dev/null | wc -l; echo next", "0\nnext"),
         ("mkdir sub && cd $_ && basename $PWD | cat", "sub"),
         ("true | true; echo ${PIPESTATUS[@]} $? $# $LINENO", "0 0 0 0 1"),
@@ -145,6 +149,10 @@ def test_a_pipeline_that_is_well_means_what_it_means_in_any_bash(shell, command,
 def test_a_writer_that_complains_of_its_reader_leaving_has_not_failed(shell):
     result = shell(f"{sys.executable} -Sc 'while 1: print(1)' | head -1")
     assert "Broken" in result.content and not result.is_error
+
+
+def test_a_syntax_error_quotes_only_the_command(shell):
+    assert "line 1: `echo a | | cat'" in shell("echo a | | cat").content
 
 
 def test_a_pipeline_keeps_its_own_exit_code(shell):
