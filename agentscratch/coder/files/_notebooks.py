@@ -159,7 +159,8 @@ class Notebook:
         outer = _margin(cell, at.start) if lines and ("\n" in old or not spelt) else ""
         indent = outer.lstrip("\r\n")  # "source" is three levels in
         inner = _margin(old, old.index('"')) if spelt else outer + indent[: len(indent) // 3]
-        new = f"[{inner}{f',{inner or chr(32)}'.join(lines)}{outer}]" if lines else "[]"
+        gap = "," + (inner or " " * (cell[at.start - 1] == " "))
+        new = f"[{inner}{gap.join(lines)}{outer}]" if lines else "[]"
         return cell[: at.start] + new + cell[at.stop :]
 
     def _new_cell(self, kind: str, source: str, old: Cell) -> Cell:

@@ -142,7 +142,8 @@ def rewritten(real: Path, before: bytes | None, content: str, path: str) -> Chan
     "The change that gives a file this whole `content`, which for a notebook may be its cells."
     as_cells = is_notebook(real) and HEADER.match(content)
     if as_cells and (notebook := Notebook.of(real, before or EMPTY)):
-        return Change(real, before, notebook.saved(as_model_sees(content)), as_cells=True)
+        cells = in_style_of(notebook.text, as_model_sees(content), "\n")
+        return Change(real, before, notebook.saved(cells), as_cells=True)
     text = decode(before or b"", path)
     if "\r\n" not in content:
         content = in_style_of(text.content, content, "\n")

@@ -46,6 +46,7 @@ STYLES = {
     "escaped": lambda whole: json.dumps(whole, indent=2),
     "tabs": lambda whole: json.dumps(whole, indent="\t", ensure_ascii=False),
     "one line": json.dumps,
+    "minified": lambda whole: json.dumps(whole, separators=(",", ":")),
 }
 
 
@@ -92,6 +93,14 @@ def test_an_edit_to_a_source_changes_no_other_byte(desk, style, form):
     wanted = notebook('name = "thé"\n\nprint(name, "\\n")', **form)
     assert desk.file.read_bytes() == STYLES[style](wanted).encode()
     assert '-name = "café"\n' in result and "(+3 -2)" in result
+
+
+def test_rewriting_the_cells_keeps_the_line_endings_in_their_sources(desk):
+    desk.put("n.ipynb", as_jupyter(notebook("a\r\nb\r\nc")))
+    desk.ok("read_file", path="n.ipynb")
+    text = "[cell a: markdown]\n# Né code\n\\[cell a: raw]\n\n[cell b: code]\na\nB\nc\n"
+    desk.ok("write_file", path="n.ipynb", content=f"{text}[cell c: code]\n")
+    assert desk.file.read_bytes() == as_jupyter(notebook("a\r\nB\r\nc")).encode()
 
 
 @pytest.mark.parametrize("minor", [4, 5])
