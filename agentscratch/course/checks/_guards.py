@@ -136,7 +136,11 @@ def check_prompt(part: Any, check: Bench) -> None:
         "read_guide: return the text, read as 'utf-8-sig'.",
     )
     big = part.read_guide("big.md")
-    check.that(19_000 < len(big) < 21_000, len(big), "read_guide: clip it to 20,000 characters.")
+    check.that(
+        19_000 < len(big) < 21_000,
+        len(big),
+        "read_guide: give `clip` a limit of 20,000, which is not its default.",
+    )
     check.that("70" in big, big, "read_guide: use `clip`, since a cap must announce itself.")
     for name, what in [
         ("out.md", "a link out of the project"),

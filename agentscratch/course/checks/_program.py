@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -151,3 +152,10 @@ def check_evals(part: Any, check: Bench) -> None:
 
     with check.survives("trial: an anthropic.APIError gives None."):
         check(part.trial(outage, task), None, "trial: an outage is no score, and not a failure.")
+
+    def crash(prompt: str) -> None:
+        raise ZeroDivisionError
+
+    with suppress(ZeroDivisionError):
+        rule = "trial: catch only anthropic.APIError. A crash is the agent's own fault."
+        check.that(part.trial(crash, task) is not None, None, rule)

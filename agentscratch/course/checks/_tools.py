@@ -3,11 +3,14 @@
 import json
 import os
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from subprocess import Popen
 from typing import Any
+from unittest.mock import patch
 
 from agentscratch.course.checks._bench import Bench, text, write
 
@@ -70,6 +73,9 @@ def check_files(part: Any, check: Bench) -> None:
     check(
         content("a.py"), b"x = 1\ny = 2\n", "edit: use save, so that a failed write loses nothing."
     )
+    Path("alias").symlink_to("a.py")
+    part.edit("alias", "x = 1", "x = 3")
+    check(content("a.py"), b"x = 3\ny = 2\n", "edit: save to locate(path), where a link leads.")
     with check.raises(PermissionError, "read_file: go through text_in, which calls locate."):
         part.read_file("link/secret")
 
@@ -115,13 +121,15 @@ def check_search(part: Any, check: Bench) -> None:
         "grep: give path:line: for each line where re.search finds the pattern, here 'tot.l'.",
     )
     check.that("def total():" in lines[1], lines[1], "grep: show the text of the line.")
-    write({"many": "x\n" * 500, "wide": "y" * 9000})
+    write({"many": "x\n" * 500, "wide": "y" * 9000 + "z"})
     check(len(part.grep("^x").splitlines()), part.MOST + 1, "grep: pass the answer through capped.")
     check.that(
         len(part.grep("yy")) < 300,
         len(part.grep("yy")),
         "grep: show 200 characters of a line at most.",
     )
+    far = part.grep("yz")
+    check.that("wide:1" in far, far, "grep: search the whole line, and cut only what you show.")
 
 
 @contextmanager
@@ -135,6 +143,27 @@ def _keyboard_as_input() -> Iterator[None]:
         os.dup2(ours, 0)
         for descriptor in (ours, pipe, writer):
             os.close(descriptor)
+
+
+@contextmanager
+def _ctrl_c_while_waiting() -> Iterator[None]:
+    "Interrupt this thread's first wait for a process, whichever way it is written."
+    waiting = {threading.get_ident()}
+
+    class Pressed(KeyboardInterrupt):
+        "Ours, so that a real Ctrl-C still gets out."
+
+    def once(method: Any) -> Any:
+        def interrupted(*args: Any, **options: Any) -> Any:
+            if threading.get_ident() in waiting:
+                waiting.clear()
+                raise Pressed
+            return method(*args, **options)
+
+        return interrupted
+
+    with patch.multiple(Popen, poll=once(Popen.poll), wait=once(Popen.wait)), suppress(Pressed):
+        yield
 
 
 def check_shell(part: Any, check: Bench) -> None:
@@ -167,11 +196,15 @@ def check_shell(part: Any, check: Bench) -> None:
     slow = run("(sleep 0.7; touch late) & echo so far; sleep 3", 0.3)
     check(slow, (None, "so far\n"), "execute: at the deadline, give None and the output so far.")
     run("(sleep 0.4; touch late) &")
+    with _ctrl_c_while_waiting():
+        run("sleep 0.4; touch later")
     flood = f"head -c {2 * part.FLOOD} /dev/zero; sleep 2"
     check(run(flood)[0], None, "execute: stop a command once it has written FLOOD bytes.")
     time.sleep(0.6)
     rule = "execute: start a new session, and kill_group however the command ended."
     check.that(not Path("late").exists(), "a child outlived its command", rule)
+    rule = "execute: Ctrl-C may come while you wait, so call kill_group in a `finally`."
+    check.that(not Path("later").exists(), "the command ran on after Ctrl-C", rule)
 
 
 def check_skills(part: Any, check: Bench) -> None:
@@ -214,6 +247,13 @@ def check_skills(part: Any, check: Bench) -> None:
     )
     with check.raises(ValueError, "use_skill: look the name up. Never build a path from it."):
         part.use_skill("..")
+    write({".env": "KEY=1"})
+    Path(".agents/skills/sly").mkdir()
+    Path(".agents/skills/sly/SKILL.md").symlink_to(Path(".env").resolve())
+    with check.screen(), suppress(ValueError, OSError):
+        loaded = part.use_skill("sly")
+    rule = "use_skill: a SKILL.md may be a link to a secret, so read it with read_guide."
+    check.that("KEY=1" not in loaded, loaded, rule)
     os.chdir(".agents")
     check(part.skill_list(), "", "skill_list: with no skills, there is no heading either.")
 

@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["occurs 2 times(?s:.*)0 failed, 2 passed", r"The nearest lines"]
 MISTAKES = {
     "%%part files": [
+        ("save(locate(path), text", "save(Path(path), text", "where a link leads"),
         ("text_in(path).splitlines()", 'text_in(path).split("\\n")', "splitlines"),
         ("occurs {count} times, so nothing was changed. {advice}", "is wrong.", "which it was"),
         ("real.is_relative_to(Path.cwd())", "str(real).startswith(str(Path.cwd()))", "shop2"),

@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["306 lines", "0 failed, 2 passed", r"Yours:\npublic(?s:.*)library.s:\nshop"]
 MISTAKES = {
     "%%part search": [
+        ("wanted.search(line)", "wanted.search(line[:200])", "whole line"),
         ("folders[:] =", "folders =", "do not enter"),
         ("wanted.search", "wanted.match", "re.search"),
         ("(OSError, UnicodeDecodeError)", "OSError", "not text"),

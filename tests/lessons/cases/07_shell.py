@@ -2,6 +2,11 @@ GOES_LIVE = False
 SHOWS = ["SyntaxError", "0 failed, 6 passed", r"Exit code 0(?s:.*)exited with 1"]
 MISTAKES = {
     "%%part shell": [
+        (
+            "        finally:\n",
+            "        except OSError:\n            raise\n        else:\n",
+            "Ctrl-C",
+        ),
         ("k.upper()", "k", "either case"),
         ("stderr=output,", "stderr=subprocess.DEVNULL,", "both streams"),
         ("clean_env() | variables", "os.environ | variables", "clean_env"),
