@@ -101,6 +101,9 @@ class Renderer:
     def other(self, block: Json) -> str:
         if block.get("type") == "image" and (shown := picture(block, self.chars and 300_000)):
             return shown
+        source = as_dict(block.get("source"))
+        if block.get("type") == "document" and source.get("type") == "text":
+            return fold(dim(block.get("title") or "document"), self.whole(str(source.get("data"))))
         if list(block) == ["value"]:
             return self.text(as_json(block["value"]))
         return fold(dim(block.get("type", "no type")), self.whole(as_json(block, 2)))

@@ -105,6 +105,10 @@ class Game:
         return drawn + (row("", self.outcome) if self.outcome else "")
 
     def title(self) -> str:
+        if self.waiting and self.request["system"] and not self.request["tools"]:
+            # It is all that says what is wanted, and the log has scrolled past it.
+            wanted = dim(f"No tools. The system prompt begins: {str(self.request['system'])[:200]}")
+            return div("heading", f"Request {self.turn} ", wanted)
         if self.waiting:
             return div("heading", f"Request {self.turn} ", dim("This is all that you know."))
         return div("heading", "The loop has ended" if self.outcome else "The loop is working…")

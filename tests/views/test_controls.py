@@ -8,12 +8,12 @@ import types
 import ipywidgets
 import pytest
 
-from agentscratch import Agent, Client, Reply, ToolCall, events
+from agentscratch import Agent, Client, Reply, ToolCall, attachment, events
 from agentscratch.coder.approvals import Answer, Approvals
 from agentscratch.coder.files import file_tools
 from agentscratch.coder.workspace import Workspace
 from agentscratch.sim import call, lint
-from agentscratch.views import ChatBox, Inspector, YouAreTheModel, live
+from agentscratch.views import ChatBox, Inspector, YouAreTheModel, conversation, live
 
 
 @pytest.fixture(autouse=True)
@@ -99,6 +99,22 @@ def test_you_can_ask_for_several_calls_get_one_wrong_and_start_again():
 
 def test_a_loop_that_raises_says_so():
     Screen(YouAreTheModel(lambda you: 1 / 0)).shows("ZeroDivisionError")
+
+
+def test_a_request_with_no_tools_keeps_its_system_prompt_in_view():
+    def title(**options):
+        return YouAreTheModel(
+            lambda you: you([], system="Summarise <it>.", **options)
+        )._game.title()
+
+    assert "Summarise &lt;it&gt;." in title()
+    assert "Summarise" not in title(tools=[{"name": "add"}])
+
+
+def test_an_attached_text_is_drawn_as_text():
+    record = attachment(b"$ ls\n<a>") | {"title": "A command"}
+    drawn = conversation([{"role": "user", "content": [record]}])._repr_html_()
+    assert "A command" in drawn and "$ ls\n&lt;a&gt;" in drawn and "media_type" not in drawn
 
 
 def test_an_inspector_on_the_screen_follows_new_runs():
