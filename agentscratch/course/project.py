@@ -101,19 +101,38 @@ class Project:
         "A model for either agent: the learner's own `ask`, always pointed at the simulator."
         return _own_ask(messages, **options, base_url=self._course.sim.url)
 
-    def unscripted(self, attempt: Callable[[Any], object], by: str = "me") -> Any:
+    def unscripted(
+        self,
+        attempt: Callable[[Any], object],
+        by: str = "me",
+        goal: Callable[[str], bool] | None = None,
+    ) -> Any:
         """Call `attempt(model)` on a fresh project, with you as the model or with a real one.
 
-        A real model's calls run only once you have read and allowed them.
+        A real model's calls run only once you have read and allowed them. `goal` is given the
+        text of every result that the model saw, and says whether a challenge has been won.
         """
         from agentscratch.views import YouAreTheModel
+        from agentscratch.views.blocks import of_type
 
         one_at_a_time = threading.Lock()  # after "Start again", the last attempt must unwind first
 
         def afresh(model: Any) -> str:
+            seen: list[str] = []
+
+            def watched(messages: list[Any], **options: Any) -> Any:
+                results = (b for m in messages[-1:] for b in of_type(m, "tool_result"))
+                seen.extend(str(result.get("content", "")) for result in results)
+                return model(messages, **options)
+
             with one_at_a_time:
                 self.reset()
-                before, said = self._code(), str(attempt(model))
+                before, said = self._code(), str(attempt(watched))
+                if goal:
+                    won = goal("\n".join(seen))
+                    return (
+                        f"{said} ({'Challenge won!' if won else 'The challenge is not won yet.'})"
+                    )
                 if self._code() == before:
                     return said
                 verdict = self._tests().rpartition("\n")[2]

@@ -29,14 +29,14 @@ def needs_yes(name: str, arguments: Json) -> bool:
     return name not in ("grep", "find_files")
 
 
-def approved(tool: Tool, ask: Ask) -> Tool:
+def approved(tool: Tool, ask_user: Ask) -> Tool:
     "The same tool, which asks first when it needs to. A refusal raises PermissionError."
     always: list[Json] = []
 
     @functools.wraps(tool)
     def wrapper(**arguments: Any) -> Any:
         if needs_yes(tool.__name__, arguments) and arguments not in always:
-            answer = ask(question_for(tool.__name__, arguments)).strip()
+            answer = ask_user(question_for(tool.__name__, arguments)).strip()
             if answer.lower() in ("a", "always"):
                 always.append(arguments)
             elif answer.lower() not in ("y", "yes"):

@@ -28,10 +28,10 @@ def yes(question: str) -> str:
     return "yes"
 
 
-def protect(tool: Tool, ask: Ask, settings: Json) -> Tool:
+def protect(tool: Tool, ask_user: Ask, settings: Json) -> Tool:
     "The tool, shown, under approvals, and with the 'before' and 'after' hooks of the settings."
     tool = followed(tool, settings.get("after", {}))
-    tool = approved(tool, ask)
+    tool = approved(tool, ask_user)
     tool = guarded(tool, settings.get("before", {}))
     return shown(tool)
 
@@ -42,7 +42,7 @@ class Coder:
     def __init__(
         self,
         model: Model,
-        ask: Ask,
+        ask_user: Ask,
         settings: Json,
         extra: Sequence[Tool] = (),
         boxed: bool = False,
@@ -52,15 +52,15 @@ class Coder:
         self.agent = Agent(saving(model, self.session), [], system_prompt(skill_list(), recall()))
         self.undo = Undo(self.agent.history)
 
-        readers = [protect(tool, ask, settings) for tool in (read_file, grep, find_files)]
+        readers = [protect(tool, ask_user, settings) for tool in (read_file, grep, find_files)]
         risky = [self.undo.watched(edit), self.undo.watched(write_file), remember, *extra]
         harmless: list[Tool] = [self.plan.update_plan, use_skill]
         harmless.append(investigator(self.agent, model, readers))
         self.agent.tools = [
             *readers,
-            *[protect(tool, ask, settings) for tool in risky],
+            *[protect(tool, ask_user, settings) for tool in risky],
             *[protect(tool, yes, settings) for tool in harmless],
-            protect(sandbox.shell, yes, settings) if boxed else protect(shell, ask, settings),
+            protect(sandbox.shell, yes, settings) if boxed else protect(shell, ask_user, settings),
         ]
 
     def run(self, prompt: str) -> Result:

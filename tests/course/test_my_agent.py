@@ -137,6 +137,63 @@ def test_a_mistake_in_the_cell_itself_is_named_and_the_lesson_goes_on(tmp_path):
     assert "Not yet. NameError" in name and "helper_from_the_notebook" in name
 
 
+GUIDES = """    from my_agent.search import project_files
+    guides = [p for p in project_files() if Path(p).name in ("AGENTS.md", "CLAUDE.md")]
+    parts = [RULES, facts, *(f"{p}: {read_guide(p)}" for p in guides), *sections]
+"""
+IGNORED = """    if Path(".gitignore").exists() and name in text_in(".gitignore").splitlines():
+        return False
+    return name.isprintable()"""
+
+
+@pytest.mark.parametrize(
+    ("part", "old", "new", "shown"),
+    [
+        ("search", "    return name.isprintable()", IGNORED, "Yours:\nshop/postage.py"),
+        ("shell", '["bash", ', '["bash", "-o", "pipefail", ', "Yours:\nExit code 1."),
+        (
+            "prompt",
+            '    parts = [RULES, facts, read_guide("AGENTS.md"), *sections]\n',
+            GUIDES,
+            "rule: True",
+        ),
+    ],
+    ids=["search", "shell", "prompt"],
+)
+def test_the_improvement_that_a_lesson_suggests_passes_and_draws_its_match(
+    tmp_path, part, old, new, shown
+):
+    (match,) = [s for kind, s in cells_of(PARTS[part][0]) if kind == "code" and "CodingAgent" in s]
+    steps = [
+        ANSWERS[part],
+        "project = Project(course)",
+        match,
+        ANSWERS[part].replace(old, new),
+        match,
+    ]
+    *_, before, verdict, after = run(tmp_path, *steps)
+    assert verdict.startswith("Solved.") and shown in after and shown not in before
+
+
+def test_a_challenge_says_whether_it_was_won(tmp_path):
+    job = """
+from my_agent.agent import Agent
+from my_agent.shell import shell
+project = Project(course)
+def attempt(model):
+    return Agent(model, [shell]).run("Go.")
+for command in ("echo cold", "echo warm"):
+    game = project.unscripted(attempt, goal=lambda results: "warm" in results)._game
+    game.reply([{"type": "tool_use", "name": "shell", "input": {"command": command}}])
+    game.settled.wait(30)
+    game.reply([], "It is warm.")
+    game.settled.wait(30)
+    outcomes = [*globals().get("outcomes", []), game.outcome]
+"""
+    *_, lost, won = run(tmp_path, job, "print(outcomes[0])", "print(outcomes[1])")
+    assert "not won yet" in lost and "Challenge won!" in won
+
+
 def test_a_real_model_runs_no_call_until_it_is_allowed(tmp_path):
     job = """
 from my_agent.coder import Coder

@@ -2,7 +2,7 @@ GOES_LIVE = False
 SHOWS = ["0 failed, 6 passed"]
 MISTAKES = {
     "%%part coder": [
-        ("    tool = approved(tool, ask)\n", "", "under approvals"),
+        ("    tool = approved(tool, ask_user)\n", "", "under approvals"),
         ("    return shown(tool)", "    return tool", "shown goes outermost"),
         ("see_through(self.agent, self.plan, prompt)", "self.agent.run(prompt)", "see_through"),
         (
