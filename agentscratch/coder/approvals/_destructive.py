@@ -5,9 +5,10 @@ same thing in Python, so nothing is trusted for being absent from it.
 """
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from agentscratch.coder.approvals.bash import SHELLS, all_commands
 
@@ -40,6 +41,7 @@ _RULES = [
     ("git stash", "^ clear ", "discards stashed work"),
     ("git push", rf"{_FORCE}| (--mirror|--delete|-d|[+:]\S+) ", "overwrites a remote's history"),
 ]
+_REMOVERS = ("rm", "unlink")
 _CACHES = r"([\w.*-]+/)*(__pycache__|node_modules|\.(pytest|mypy|ruff)_cache)/?"
 _FINDS_CACHES = (
     rf"find( \w[\w./-]*| \.[\w./-]*)*( -type d)? -name {_CACHES}( -type d)?( -prune)?"
@@ -80,7 +82,8 @@ def _deletes_all(arguments: list[str], *, piped_to_rm: bool) -> bool:
             groups.pop()
             narrow = outer or (branches and narrow and not excluded)
         elif word in ("-exec", "-execdir"):
-            if not narrow and next(words, "").rpartition("/")[2] in ("rm", "unlink"):
+            runs = shlex.join(takewhile(lambda each: each not in (";", "+"), words))
+            if not narrow and any(argv[0] in _REMOVERS for argv in all_commands(runs)):
                 return True
         elif word == "-delete" and not narrow:
             return True
@@ -88,7 +91,7 @@ def _deletes_all(arguments: list[str], *, piped_to_rm: bool) -> bool:
     return piped_to_rm and not (narrow and groups[0][2])
 
 
-_PASSES_NAMES_ON = r"(>|read|sort|tr)( .*)?|[ef]?grep( .*)? -[a-zA-Z]*v.*"
+_PASSES_NAMES_ON = r"(>|read|sort|tr|(ba|da|z)?sh)( .*)?|[ef]?grep( .*)? -[a-zA-Z]*v.*"
 
 
 def _feeds_rm(before: list[str], after: list[list[str]], command: str) -> bool:
@@ -96,8 +99,8 @@ def _feeds_rm(before: list[str], after: list[list[str]], command: str) -> bool:
     if before[:1] == ["rm"] and any(re.match(r"(\$\(|`)\s*find\b", word) for word in before):
         return True
     takers = [argv[0] for argv in after if not re.fullmatch(_PASSES_NAMES_ON, " ".join(argv)[:200])]
-    piped = r"\|\s*(xargs\b[^|;&]{0,80}\brm\b|while\b[^|;&]{0,80}\bread\b)"
-    return takers[:1] == ["rm"] and bool(re.search(piped, command))
+    piped = r"\|\s*(xargs\b[^|;&]{0,80}\b(rm|unlink)\b|while\b[^|;&]{0,80}\bread\b)"
+    return any(each in _REMOVERS for each in takers[:1]) and bool(re.search(piped, command))
 
 
 # Deleting a cache is let off, since nothing is lost. Two dangers lie in how commands are put

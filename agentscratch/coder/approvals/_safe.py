@@ -38,7 +38,7 @@ OPTIONS = {
     "nl": r"-ba",
     "pwd": r"-[LP]",
     "rg": rf"-[FHINSchilnoqsvwx]*[ABCTegmt]?|{_SEARCH}|--(glob|type)(=.*)?"
-    r"|--(files|no-heading)",
+    r"|-[Tt]\w+|--(files|no-heading)",
     "sort": r"-[Vbfhnru]+|-k[\d,.nr]*|-t.?",
     "stat": r"-c.*|--format=.*",
     "tail": r"-[cn]?\+?\d*|-[qv]",
@@ -110,7 +110,10 @@ def git_is_safe(arguments: list[str], cwd: Path, workspace: Workspace) -> bool:
     top = next(filter(is_top, (cwd, *cwd.parents)), None)
     if action not in GIT_OPTIONS or not fits(rest, GIT_OPTIONS[action]):
         return False
-    if action in ("branch", "remote") and not all(word.startswith("-") for word in rest):
+    only_lists = all(word.startswith("-") for word in rest)
+    if action in ("branch", "remote") and not (
+        only_lists or [action, rest[0]] == ["remote", "get-url"]
+    ):
         return False  # it would make one
     present = [cwd / word for word in rest if os.path.exists(cwd / word)]
     compared = present if action == "diff" and len(present) > 1 else []  # maybe as plain folders
@@ -134,7 +137,8 @@ def fits(arguments: list[str], options: str) -> bool:
 # Versions of sed disagree about a `/` in brackets, so we allow none there.
 _REGEX = r"/([^/\\\[\n]|\\[^\nc]|\[\^?+([^\]\[/\\\n]|\[:\w+:\])+\])*/"
 _ADDRESS = rf"(\d+|\$|{_REGEX})"
-_STEP = rf" *+({_ADDRESS}(,(\+\d+|{_ADDRESS}))?)? *+([pq=]|s{_REGEX}([^/\\\n]|\\[^\nc])*/[gp]*) *"
+_ACTION = rf"[pq=]|\{{[pq=; ]+\}}|s{_REGEX}([^/\\\n]|\\[^\nc])*/[gp]*"
+_STEP = rf" *+({_ADDRESS}(,(\+\d+|{_ADDRESS}))?)? *+({_ACTION}) *"
 
 
 def sed_files(arguments: list[str]) -> list[str] | None:

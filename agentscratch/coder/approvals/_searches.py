@@ -36,6 +36,8 @@ def _read(argv: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
             operands += words
         elif word == "-" or not word.startswith("-"):
             operands.append(word)
+        elif argv[0] == "rg" and re.fullmatch(r"-[Tt]\w+", word):
+            options.append((word[:2], word[2:]))
         elif re.fullmatch(r"-\w*[ABCTegmt]|--(glob|type)", word):
             options.append((word if word[1] == "-" else f"-{word[-1]}", next(words, "")))
         else:

@@ -29,6 +29,7 @@ grep -n /api/users README.md
 grep -rn KEY --include=*.py .
 sed -n '/^def a/,/^[[:alpha:]]/p' README.md
 sed -n '1,2p;5,6p' README.md
+sed -n '/^def a/{=;p;q}' README.md
 sed -nE -e '/a\/b/,+3p' -e '$p' README.md src/a.py
 cat README.md | sed 's/^ *//'
 git --version && git remote -v
@@ -125,6 +126,9 @@ grep KEY .env
 rg --hidden KEY
 sed -n '/a/w x' README.md
 sed -n '1p;w x' README.md
+sed -n '1{p;w x}' README.md
+git remote set-url origin get-url
+git branch get-url
 sed -n -e 1p -e 'w x' README.md
 sed 'w x' -e 1p
 sed -n '/a/e touch x' README.md
@@ -175,6 +179,10 @@ find . ! \( -name a -o -name b \) -delete
 find . -path ./.git -prune -o -type f -exec /bin/rm {} \;
 find . \( -name a -o -type f \) -delete
 find . -name '*' -delete
+find . -type f -exec sh -c 'echo "$1"; rm "$1"' _ {} \;
+find . -type f -exec echo -name x \; -exec env rm {} +
+find . -type f -print0 | xargs -0 sh -c 'rm "$@"' _
+find . -type f | xargs -n 1 unlink
 find . -delete -name '*.pyc'
 find . -type f ! -path './.git/*' 2>/dev/null | xargs rm -f
 find . -type f | grep -v '^./[.]git/' | sort | xargs rm
@@ -224,6 +232,8 @@ find . -name '*.pyc' ! -path './.git/*' -delete
 find . \( -name '*.pyc' -o -name '*.pyo' \) -delete
 find . -path ./.git -prune -o -name '*.orig' -print | xargs rm
 find . -type d -empty -delete
+find . -name '*.orig' -exec sh -c 'rm "$1"' _ {} \;
+find . -type f -exec sh -c 'wc -l "$1"' _ {} \;
 sed -i s/a/b/ src/a.py
 sed /api/d src/a.py
 git diff > change.patch

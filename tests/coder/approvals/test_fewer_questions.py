@@ -330,6 +330,8 @@ def test_rg_runs_unless_it_would_open_a_secret(repo):
         assert "Not run" in repo.do(sh(command)), command
     repo.put("old/server.key", "hunter2")
     assert "Not run" in repo.do(sh("rg hunter"))
+    assert "a.txt" in repo.do(sh("rg -ttxt text"))
+    assert "Not run" in repo.do(sh("rg -Trust hunter"))
 
 
 @pytest.mark.parametrize(
@@ -345,7 +347,7 @@ def test_rg_runs_unless_it_would_open_a_secret(repo):
 def test_a_remote_is_shown_unless_its_address_has_a_password(repo, address, shown):
     repo.git("remote", "add", "origin", address)
     assert (address in repo.start("never").do(sh("git remote -v"))) == shown
-    assert (kind(repo, "git remote get-url origin") == "command") == shown
+    assert (address in repo.do(sh("git remote get-url origin"))) == shown
 
 
 def test_the_version_is_that_of_the_python_that_other_commands_run(repo, monkeypatch):
