@@ -38,12 +38,16 @@ _ASKS = re.compile(
 # A reader such as `head` leaves early. SIGPIPE then ends the writer, or it complains and fails.
 _MAY_LEAVE = re.compile(r"\|&?\s*(head|grep|sed|awk)\b")
 _SIGPIPE, _READER_LEFT = "141", re.compile(r"Broken ?pipe|EPIPE|signal 13|curl: \(23\)", re.I)
+# A loop or a group at the end of a pipeline has a shell of its own, so the trap does not list it.
+_INTO_GROUP = r"""\s(?:'[^']*'|"[^"]*"|>&|[^|;&\n]){0,500}+\|\s*((while|until|for|if)\s|[{(])"""
 
 
-def _hides_failure(codes: str, ran: Sequence[str]) -> bool:
+def _hides_failure(codes: str, ran: Sequence[str], script: str) -> bool:
     "`codes` are a pipeline's, and its commands are the last of those that `ran`."
     *earlier, last = codes.split() or ["0"]
-    commands = [*[""] * len(earlier), *ran[:-1]][-len(earlier) :]
+    program = "".join(ran[-1:]).partition(" ")[0]
+    into_group = earlier and re.search(re.escape(program) + _INTO_GROUP, script)
+    commands = [*[""] * len(earlier), *(ran if into_group else ran[:-1])][-len(earlier) :]
     return last == "0" and any(
         code not in ("0", _SIGPIPE) and not (code in ("1", "123") and _ASKS.match(command))
         for code, command in zip(earlier, commands, strict=False)
@@ -90,6 +94,7 @@ class Script:
             return None, None
         codes, ran = [code for code, _ in steps], [command for _, command in steps[:-2]]
         changes = [n for n in range(1, len(ran)) if codes[n] != codes[n - 1]]
-        earlier = next((codes[n] for n in changes if _hides_failure(codes[n], ran[:n])), None)
-        last = codes[-1] if _hides_failure(codes[-1], ran) else None
+        failed = (codes[n] for n in changes if _hides_failure(codes[n], ran[:n], self.command))
+        earlier = next(failed, None)
+        last = codes[-1] if _hides_failure(codes[-1], ran, self.command) else None
         return last and last.replace(" ", " | "), earlier and earlier.replace(" ", " | ")
