@@ -49,7 +49,7 @@ def write(files: dict[str, str | bytes]) -> None:
 
 def sendable(history: list[Json], rule: str) -> None:
     if problems := lint({"messages": [*history, user("And now?")]}):
-        raise Wrong(f"{rule}\n  The API would say: {problems[0]}")
+        raise Wrong(f"{rule}\n  The API would say: {problems[0].message}")
 
 
 class Script:
@@ -62,7 +62,7 @@ class Script:
     def __call__(self, messages: list[Json], system: str = "", tools: Any = ()) -> Reply:
         self.requests.append(deepcopy({"messages": messages, "system": system, "tools": tools}))
         if problems := lint({"messages": messages}):
-            raise Wrong(f"The API would refuse that history: {problems[0]}")
+            raise Wrong(f"The API would refuse that history: {problems[0].message}")
         if not self.replies:
             raise Wrong(f"The model was called {len(self.requests)} times, which is too many here.")
         if isinstance(answer := self.replies.pop(0), BaseException):
@@ -85,6 +85,20 @@ class Bench(Check):
 
     def __exit__(self, *error: object) -> None:
         self.sim.close()
+
+    @contextmanager
+    def raises(self, kind: type[BaseException], rule: str, saying: str = "") -> Iterator[None]:
+        "A ValueError or RuntimeError must also have a message, with `saying` in it."
+        with super().raises(kind, rule):
+            try:
+                yield
+            except NotImplementedError:
+                raise
+            except kind as error:
+                if kind in (ValueError, RuntimeError):
+                    self.that(str(error), error, f"{rule} Give it a message that says why.")
+                    self.that(saying in str(error), error, f"{rule} Here, mention {saying!r}.")
+                raise
 
     def types(self, *lines: str | BaseException) -> Callable[[str], str]:
         self._lines: list[str | BaseException] = [*lines, *[EOFError()] * 5]

@@ -70,7 +70,8 @@ def check_model(part: Any, check: Bench) -> None:
     check(extra, [], "ask: leave out an empty system prompt, and an empty list of tools.")
     with Bench() as other:
         part.ask([user("Hello!")], base_url=other.sim.url)
-    check(len(other.sim.requests), 1, "ask: hand base_url to anthropic.Anthropic.")
+    rule = "ask: hand base_url to anthropic.Anthropic."
+    check.that(other.sim.requests, "the request went to the usual address", rule)
 
 
 def check_tools(part: Any, check: Bench) -> None:
@@ -92,7 +93,7 @@ def check_tools(part: Any, check: Bench) -> None:
 
     def run(name: str, rule: str, **arguments: object) -> Any:
         asked = call(name, **arguments)
-        with check.survives(f"run_tool: {rule}"):
+        with check.survives(f"run_tool: no Exception may get out, of any kind, and {rule}"):
             result = part.run_tool(asked, [silent, divide, interrupt])
         check.that(isinstance(result, dict), result, "run_tool: return the block from result_of.")
         check(result.get("tool_use_id"), asked["id"], "run_tool: quote the call's id.")
@@ -129,6 +130,8 @@ def check_loop(part: Any, check: Bench) -> None:
     asking = reply(THINKING, "Two sums.", call("divide", a=6, b=2), call("divide", a=1, b=0))
     stop, history, model = run(asking, reply(call("divide", a=8)), answer)
     check(stop, "done", "Go round again after running the calls.")
+    rule = "Change the caller's list in place, with += or append. `history = ...` makes a new one."
+    check.that(history[1:], history, rule)
     check(len(history), 6, "Each step adds two messages to the caller's list, and the answer one.")
     check(
         history[1]["content"], asking.content, "Add each reply whole, with its thinking and text."
@@ -152,8 +155,10 @@ def check_loop(part: Any, check: Bench) -> None:
         stop, history, _ = run(cut, answer)
         rule = "A reply that is not whole: run nothing, keep nothing, and return its stop reason."
         check((stop, history[1:]), (cut.stop_reason, []), rule)
-    stop, history, _ = run(reply())
-    check((stop, history[1:]), ("no_answer", []), "An empty reply is 'no_answer', and is not kept.")
+    for empty in (reply(), reply("\n ")):
+        stop, history, _ = run(empty)
+        rule = "A reply that is empty, or only white space, is 'no_answer', and is not kept."
+        check((stop, history[1:]), ("no_answer", []), rule)
 
     history = [user("Go.")]
     asking = reply(call("divide", a=4), call("interrupt"), call("divide", a=5))
@@ -216,7 +221,7 @@ def check_chat(part: Any, check: Bench) -> None:
     def run(prompt: str) -> object:
         heard.append(prompt)
         if prompt == "fail":
-            raise ConnectionError("The line is down.")
+            raise ConnectionError("The line is down.\x1b[2J")
         if prompt == "slow":
             raise KeyboardInterrupt
         return 42 if prompt == "number" else f"<{prompt}\x1b[2J>"
@@ -254,6 +259,9 @@ def check_chat(part: Any, check: Bench) -> None:
     screen = chat("An exception in run must not end the chat.", "fail", "one")
     check(heard, ["fail", "one"], "After an exception in run, ask for the next prompt.")
     check.that("The line is down." in screen, screen, "Show the user the exception's message.")
-    chat("Ctrl-C during run stops that run, and not the chat.", "slow", "one")
+    check.that("\x1b" not in screen, screen, "An exception may quote the model, so use printable.")
+    quiet = chat("", "one")
+    screen = chat("Ctrl-C during run stops that run, and not the chat.", "slow", "one")
+    check.that(screen.split() != quiet.split(), screen, "Say that the run was interrupted.")
     check(heard, ["slow", "one"], "Ctrl-C during run stops that run, and not the chat.")
     check.that("42" in chat("", "number"), "", "What run returns may not be a string, so use str.")

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import platform
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -65,10 +66,12 @@ def check_approvals(part: Any, check: Bench) -> None:
         edit(path="a")
     except PermissionError as error:
         check.that("Use tabs." in str(error), str(error), "approved: pass on the user's reason.")
-    check.types("always", "yes")
-    with check.survives("approved: 'always' allows the call."):
-        edit(path="a"), edit(path="a")
-    check(len(check.questions), 1, "approved: after 'always', the same call needs no question.")
+    for answer in ("always", " A"):
+        edit = part.approved(recorder(ran), check.types(answer, "yes"))
+        with check.survives(f"approved: {answer!r} means always, and allows the call."):
+            both = [edit(path="a"), edit(path="a")]
+        check(both, ["Edited."] * 2, "approved: the call that gets 'always' must run too.")
+        check(len(check.questions), 1, "approved: after 'always', the same call needs no question.")
     edit(path="b")
     check(len(check.questions), 2, "approved: 'always' covers those arguments and no others.")
     reader = recorder(ran)
@@ -85,7 +88,8 @@ def access(words: list[str], path: Path) -> str:
             verdict = "hidden"
         elif word in ("--bind", "--ro-bind") and path.is_relative_to(words[index + 2]):
             verdict = "writable" if word == "--bind" else "read-only"
-            verdict = "hidden" if words[index + 1] == "/dev/null" else verdict
+            if Path(source := words[index + 1]) != Path(words[index + 2]):
+                verdict = "hidden" if source == "/dev/null" else f"replaced by {source!r}"
     return verdict
 
 
@@ -97,15 +101,17 @@ def check_sandbox(part: Any, check: Bench) -> None:
     check(words[:1], ["bwrap"], "The first word is the program.")
     for option, why in [
         ("--unshare-all", "takes the network away"),
-        ("--cap-drop", "takes root's powers away"),
-        ("--dev", "gives it /dev/null"),
-        ("--proc", "hides our processes"),
+        ("--cap-drop ALL", "takes root's powers away"),
+        ("--dev /dev", "gives it /dev/null"),
+        ("--proc /proc", "hides our processes"),
     ]:
-        check.that(option in words, words, f"{option} {why}.")
+        check.that(f" {option} " in f"{' '.join(words)} ", words, f"{option} {why}.")
     absent = [word for word in words if word.endswith((".git", ".env", ".ssh"))]
     check(absent, [], "Mount .git, .env and .ssh only if they exist.")
     write({".git/config": "", ".env": "", ".ssh/id": ""})
     words = part.walls(root)
+    odd = [word for word in words if type(word) is not str]
+    check(odd, [], "Every word is a string, so put str() round a Path.")
     for path, wanted, rule in [
         (
             Path("/usr/bin"),
@@ -142,6 +148,7 @@ def check_prompt(part: Any, check: Bench) -> None:
         "read_guide: give `clip` a limit of 20,000, which is not its default.",
     )
     check.that("70" in big, big, "read_guide: use `clip`, since a cap must announce itself.")
+    reasons = set()
     for name, what in [
         ("out.md", "a link out of the project"),
         ("in.md", "a link to a file that is not .md"),
@@ -152,11 +159,19 @@ def check_prompt(part: Any, check: Bench) -> None:
         check.that(
             name in printed.getvalue(), printed.getvalue(), f"read_guide: print the path of {what}."
         )
+        reasons.add(printed.getvalue().replace(name, ""))
+    check.that(len(reasons) > 1, reasons, "read_guide: print the reason as well as the path.")
+    Path("\x1b.md").symlink_to(".env")
+    with check.screen() as printed:
+        part.read_guide("\x1b.md")
+    rule = "read_guide: a stranger may have chosen the path, so print it through printable."
+    check.that("\x1b" not in printed.getvalue(), printed.getvalue(), rule)
 
     prompt = part.system_prompt("First.", "", "Second.")
     check.that(prompt.startswith(part.RULES), prompt, "system_prompt: start with RULES.")
     for wanted, what in [
         (str(Path.cwd()), "the current folder"),
+        (platform.system(), "the name of the system"),
         (str(date.today()), "today's date"),
         ("Use tabs.", "AGENTS.md"),
         ("First.\n\nSecond.", "the sections that are not empty, with a blank line between them"),
@@ -164,6 +179,10 @@ def check_prompt(part: Any, check: Bench) -> None:
         check.that(wanted in prompt, prompt, f"system_prompt: include {what}.")
     again = part.system_prompt("First.", "", "Second.")
     check(again, prompt, "system_prompt: nothing in it may change from one moment to the next.")
+    Path("AGENTS.md").rename("style.md")
+    Path("AGENTS.md").symlink_to("style.md")
+    prompt = part.system_prompt()
+    check.that("Use tabs." in prompt, prompt, "system_prompt: read AGENTS.md even if it is a link.")
 
 
 def check_hooks(part: Any, check: Bench) -> None:

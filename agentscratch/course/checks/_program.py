@@ -5,6 +5,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from agentscratch.course.checks._bench import Bench, Script, call, reply, write
 from agentscratch.course.checks._guards import recorder
@@ -76,7 +77,8 @@ def check_coder(part: Any, check: Bench) -> None:
 
 def check_cli(part: Any, check: Bench) -> None:
     def main(*argv: str) -> tuple[Any, str]:
-        with check.screen() as printed:
+        rule = "Give argv to PARSER.parse_args, and return the exit code. Do not exit."
+        with check.screen() as printed, check.survives(rule, SystemExit):
             return part.main(list(argv)), printed.getvalue()
 
     check.sim.answer("Make it.", check.sim.call("write_file", path="a", content=""), "Made\x1b it.")
@@ -89,12 +91,20 @@ def check_cli(part: Any, check: Bench) -> None:
     check(code, 0, "Return 0 when the run is done.")
     check.that(part.UNGUARDED in screen, screen, "Print UNGUARDED, so that nobody is misled.")
     check.sim.fail("max_tokens")
-    check(main("Count to 100.")[0], 1, "Return 1 when the run stopped early.")
+    code, screen = main("Count to 100.")
+    check(code, 1, "Return 1 when the run stopped early.")
+    rule = "Print str(result), and not its text, so that a run that stopped early says why."
+    check.that("max_tokens" in screen, screen.replace(part.UNGUARDED, ""), rule)
     check.types("Make it.", "no", "/undo", "/quit")
     code, screen = main()
     check((code, len(check.questions)), (0, 4), "With no prompt, chat, and then return 0.")
+    rule = "Before a chat, tell the user about /undo and /quit."
+    check.that("/quit" in screen, screen.replace(part.UNGUARDED, ""), rule)
     sent = check.sim.requests[-1]["messages"][-1]
     check.that("/undo" not in str(sent), sent, "Chat with coder.run, which obeys /undo.")
+    with patch.object(part, "start", side_effect=ValueError("\x1b[2J")), suppress(ValueError):
+        screen = main("Hello!")[1].replace(part.UNGUARDED, "")
+        check.that("\x1b" not in screen, screen, "Print an exception through printable too.")
     del os.environ["ANTHROPIC_API_KEY"]
     os.environ.pop("ANTHROPIC_AUTH_TOKEN", None)
     with check.survives("Catch an exception, print it, and return 1."):
@@ -122,7 +132,8 @@ def check_evals(part: Any, check: Bench) -> None:
     )
 
     probe, here = "from shop.a import x; print(x)", Path.cwd()
-    task = part.Task("Make x 2.", {"shop/a.py": "x = 1\r\n"}, probe, "2")
+    files = {"shop/a.py": "x = 1\r\n", "shop/b.py": "", "docs/old/notes.md": ""}
+    task = part.Task("Make x 2.", files, probe, "2")
     seen: list[tuple[str, bytes, Path]] = []
 
     def writes(code: str) -> Any:

@@ -24,7 +24,7 @@ def check_plan(part: Any, check: Bench) -> None:
     plan, steps = part.Plan(), ["[x] Read", "[ ] Fix", "[-] Rest"]
     plan.update_plan("[ ] Old")
     with check.survives("update_plan: ignore blank lines, and spaces around a line."):
-        said = plan.update_plan("[x] Read\n\n  [ ] Fix\n[-] Rest\n")
+        said = plan.update_plan("[x] Read\n\n \n  [ ] Fix\n[-] Rest\n")
     check(plan.steps, steps, "update_plan: the new lines replace self.steps.")
     check.that(all(each in said for each in steps), said, "update_plan: return the whole list.")
     with check.raises(ValueError, "update_plan: refuse a line that starts with none of MARKS."):
@@ -86,6 +86,12 @@ def check_memory(part: Any, check: Bench) -> None:
     check(file.read_bytes(), before, "remember: a refused note changes nothing.")
 
 
+def _outline(history: list[Any]) -> list[Any]:
+    "Each prompt, and the types of the other messages' blocks."
+    contents = [message["content"] for message in history]
+    return [each if isinstance(each, str) else [b["type"] for b in each] for each in contents]
+
+
 def check_context(part: Any, check: Bench) -> None:
     first, second = user("Never restart a build."), user("Go on.")
     latest = step(last := call("read", n=3), "NEWEST", THINKING)
@@ -99,9 +105,7 @@ def check_context(part: Any, check: Bench) -> None:
     check(asked["system"], part.SUMMARISE, "compact: the system prompt is SUMMARISE.")
     one = len(asked["messages"]) == 1 and "OLDEST" in str(asked["messages"])
     check.that(one, asked["messages"], "compact: send the old turns as JSON, in one user message.")
-    shape = [
-        m["content"] if part.is_prompt(m) else [b["type"] for b in m["content"]] for m in short
-    ]
+    shape = _outline(short)
     check.that(
         short[:2] == [first, second], shape, "compact: start with the prompts, word for word."
     )
@@ -113,10 +117,10 @@ def check_context(part: Any, check: Bench) -> None:
     third = user("And then?")
     short = part.compact(Script(reply("All read.")), [*history, third])
     wanted = [first, second, *part.as_step("All read."), third]
-    check(
-        short, wanted, "compact: if the history ends with a prompt, that alone is the latest turn."
-    )
-    for bad in (reply("Half a", stop="max_tokens"), reply()):
+    rule = "compact: if the history ends with a prompt, that alone is the latest turn."
+    check(_outline(short), _outline(wanted), rule)
+    check(short, wanted, rule)
+    for bad in (reply("Half a", stop="max_tokens"), reply(), reply("\n")):
         with check.raises(RuntimeError, "compact: raise RuntimeError for a cut or empty summary."):
             part.compact(Script(bad), history)
 
@@ -127,7 +131,8 @@ def check_context(part: Any, check: Bench) -> None:
     check(model.requests, [{"messages": before, **options}], "compacting: pass the options on.")
     model = Script(reply("Read two logs."), answer)
     part.compacting(model, window=5000)(list(history), system="Be brief. " * 1000)
-    check(len(model.requests), 2, "compacting: count the options too. This system prompt is long.")
+    rule = "compacting: count the options too. This system prompt is long."
+    check.that(len(model.requests) == 2, "it did not compact", rule)
     window = int(part.guess_tokens(history) / 0.9)
     model = Script(reply("Read two logs."), answer)
     got = part.compacting(model, window)(history, **options)
@@ -139,12 +144,9 @@ def check_context(part: Any, check: Bench) -> None:
     )
     check(model.requests[1]["messages"], history, "compacting: send the compacted history.")
     model = Script(answer, answer)
-    part.compacting(model, window=10)([first], **options)
-    check(
-        len(model.requests),
-        1,
-        "compacting: with three messages or fewer, there is nothing to summarise.",
-    )
+    part.compacting(model, window=10)([first, *step(last, "NEWEST")], **options)
+    rule = "compacting: with three messages or fewer, there is nothing to summarise."
+    check.that(len(model.requests) == 1, "it asked for a summary", rule)
 
 
 def check_sessions(part: Any, check: Bench) -> None:
@@ -174,6 +176,8 @@ def check_sessions(part: Any, check: Bench) -> None:
     check(
         told, [part.INTERRUPTED] * 2, "load_history: keep the calls, and answer them INTERRUPTED."
     )
+    stand_in = loaded[2]["content"][0]
+    check.that(stand_in.get("is_error"), stand_in, "load_history: a stand-in has is_error=True.")
     for whole in ([], history, [*history, reply("Paid.").message], loaded):
         part.save_history(file, whole)
         with check.survives(
@@ -250,13 +254,15 @@ def check_subagents(part: Any, check: Bench) -> None:
 
     endless = [reply(call("look", place=n), tokens=3000) for n in range(9)]
     parent.spent, model = 0, Script(*endless)
-    with check.raises(RuntimeError, "Raise RuntimeError if the child stops without being done."):
+    rule = "Raise RuntimeError, with the reason, if the child stops without being done."
+    with check.raises(RuntimeError, rule, saying="max_steps"):
         part.investigator(parent, model, [look], max_steps=2)(question="Where?")
     check(len(model.requests), 2, "Give the child max_steps.")
     check(parent.spent, 6000, "A child that did not finish has still spent its tokens.")
     with check.raises(RuntimeError, "A child that meets its budget is not done."):
         part.investigator(parent, model := Script(*endless), [look], max_steps=5)(question="Where?")
-    check(len(model.requests), 1, "The child's budget is what the parent has left.")
+    rule = "The child's budget is what the parent has left, which here pays for one model call."
+    check(len(model.requests), 1, rule)
     parent.spent, model = 0, Script(endless[0], ConnectionError())
     with check.raises(ConnectionError, "Let the model's errors through."):
         part.investigator(parent, model, [look])(question="Where?")

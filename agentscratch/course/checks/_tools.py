@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -39,6 +40,10 @@ def check_files(part: Any, check: Bench) -> None:
     rest = part.read_file("long", start=part.PAGE + 1).splitlines()
     check(len(rest), 5, "read_file: begin at line `start`. The last page needs no note.")
     check.that(str(part.PAGE + 1) in rest[0], rest[0], "read_file: number lines as in the file.")
+    write({"long": "line\n" * (2 * part.PAGE + 2)})
+    note = part.read_file("long", start=part.PAGE + 2).splitlines()[-1]
+    rule = "read_file: if even one line is left, name the next start, which depends on this one."
+    check.that(str(2 * part.PAGE + 2) in note and str(part.PAGE + 1) not in note, note, rule)
     write({"wide": "w" * 9 * part.WIDTH})
     wide = part.read_file("wide")
     check.that(
@@ -64,7 +69,9 @@ def check_files(part: Any, check: Bench) -> None:
     said = part.edit("a.py", "y = 1", "y = 2")
     check(content("a.py"), b"x = 1\ny = 2\n", "edit: replace the quotation, and save the file.")
     check.that(isinstance(said, str) and said, said, "edit: return a few words for the model.")
-    write({"dos": "a\r\nb\r\nc\r\n"})
+    write({"unix": "a\n", "dos": "a\r\nb\r\nc\r\n"})
+    part.edit("unix", "a", "a\nb")
+    check(content("unix"), b"a\nb\n", "edit: use \\r\\n only in a file that has it.")
     with check.survives("edit: in a file with \\r\\n endings, the model's \\n must match them."):
         part.edit("dos", "a\nb", "a\nnew\nb")
     check(content("dos"), b"a\r\nnew\r\nb\r\nc\r\n", "edit: keep \\r\\n, in the new text too.")
@@ -100,6 +107,10 @@ def check_search(part: Any, check: Bench) -> None:
     )
     wanted = ["README.md", "a.png", "shop/cart.py"]
     check(found, wanted, "project_files: the files worth seeing, as sorted strings with no './'.")
+    Path("shop/notes.txt").symlink_to("../.env")
+    Path("shop/elsewhere").symlink_to("../../outside")
+    rule = "project_files: shop/notes.txt is a link. Give worth_seeing Path(folder, name)."
+    check(part.project_files(), wanted, rule)
 
     check(part.capped(["a", "b"]), "a\nb", "capped: join the lines.")
     check(part.capped([]), part.NOTHING, "capped: with no lines, say NOTHING.")
@@ -110,10 +121,13 @@ def check_search(part: Any, check: Bench) -> None:
     )
     *kept, note = part.capped(["a"] * (part.MOST + 37)).splitlines()
     check(len(kept), part.MOST, "capped: keep MOST lines, and add one line about the rest.")
-    check.that("37" in note, note, "capped: say how many more there are.")
+    check.that(re.search(r"\b37\b", note), note, "capped: say how many more there are.")
 
     with check.survives("grep: pass over a file that is not text."):
         lines = part.grep("tot.l").splitlines()
+    rule = "grep: pass over a file that cannot be opened, which is an OSError."
+    with patch.object(part, "text_in", side_effect=PermissionError), check.survives(rule):
+        part.grep("total")
     places = [line.split(":")[:2] for line in lines]
     check(
         places,
@@ -169,7 +183,8 @@ def _ctrl_c_while_waiting() -> Iterator[None]:
 def check_shell(part: Any, check: Bench) -> None:
     check(part.clip("short", 10), "short", "clip: leave a text that fits.")
     clipped = part.clip("HEAD" + "-" * 992 + "TAIL", 100)
-    ends = clipped.startswith("HEAD") and clipped.endswith("TAIL") and len(clipped) < 200
+    ends = clipped.startswith("HEAD" + "-" * 46) and clipped.endswith("-" * 46 + "TAIL")
+    ends = ends and len(clipped) < 200
     check.that(ends, clipped, "clip: keep half of `limit` from each end.")
     check.that("900" in clipped, clipped, "clip: say how many characters were cut.")
 
@@ -182,6 +197,10 @@ def check_shell(part: Any, check: Bench) -> None:
     def run(command: str, seconds: float = 10, **variables: str) -> Any:
         return part.execute(["bash", "-c", command], seconds, **variables)
 
+    began = time.monotonic()
+    check(run("true")[0], 0, "execute: 0 is an exit code too. Only a stopped command gives None.")
+    rule = "execute: stop waiting once the program has exited."
+    check.that(time.monotonic() - began < 10, "it waited for the deadline", rule)
     both = run("echo out; echo err >&2; exit 3")
     check(both, (3, "out\nerr\n"), "execute: give the exit code, and both streams as one string.")
     seen = run('echo "$SHOP_API_KEY/$SHOP_NAME/$EXTRA"', EXTRA="4")[1]
@@ -214,11 +233,12 @@ def check_skills(part: Any, check: Bench) -> None:
             ".agents/skills/release/SKILL.md": "---\ndescription: Ship a version.\n---\nTag it.\n",
             ".agents/skills/log/SKILL.md": "---\ndescription: Write the log.\n---\nBe brief.\n",
             ".agents/skills/log/notes.md": "",
-            ".agents/skills/broken/SKILL.md": "No front matter.",
+            ".agents/skills/broken\x1b/SKILL.md": "No front matter.",
             ".agents/SKILL.md": "Not a skill.",
         }
     )
-    wanted = [(name, f".agents/skills/{name}/SKILL.md") for name in ("broken", "log", "release")]
+    names = ("broken\x1b", "log", "release")
+    wanted = [(name, f".agents/skills/{name}/SKILL.md") for name in names]
     check(
         list(part.skill_files().items()),
         wanted,
@@ -233,9 +253,9 @@ def check_skills(part: Any, check: Bench) -> None:
     check.that("Tag it" not in listed, listed, "skill_list: leave the instructions out.")
     check.that("broken" not in listed, listed, "skill_list: leave out a skill with no description.")
     check.that(
-        "broken" in printed.getvalue(),
+        "broken" in printed.getvalue() and "\x1b" not in printed.getvalue(),
         printed.getvalue(),
-        "skill_list: print which skill was left out.",
+        "skill_list: print which skill was left out, through printable.",
     )
 
     loaded = part.use_skill("release")
@@ -245,7 +265,8 @@ def check_skills(part: Any, check: Bench) -> None:
         loaded,
         "use_skill: say where the skill is, so that its other files can be found.",
     )
-    with check.raises(ValueError, "use_skill: look the name up. Never build a path from it."):
+    rule = "use_skill: look the name up, and list those that there are. Never build a path from it."
+    with check.raises(ValueError, rule, saying="release"):
         part.use_skill("..")
     write({".env": "KEY=1"})
     Path(".agents/skills/sly").mkdir()
@@ -285,7 +306,8 @@ def check_mcp(part: Any, check: Bench) -> None:
     ]:
         with check.survives(f"result_for: {rule}"):
             check(wait_for(other, right), text("right"), f"result_for: {rule}")
-    with check.raises(RuntimeError, "result_for: raise RuntimeError for an error response."):
+    rule = "result_for: raise RuntimeError for an error response, with the server's message."
+    with check.raises(RuntimeError, rule, saying="No."):
         wait_for({"id": 2, "error": {"code": -1, "message": "No."}}, right)
     with check.raises(RuntimeError, "result_for: raise RuntimeError if the lines run out."):
         wait_for()
@@ -301,9 +323,13 @@ def check_mcp(part: Any, check: Bench) -> None:
             "tools_of: a tool for each one listed, and no two with one name.",
         )
         check(names[0], "my_shop__a_b", "tools_of: prefix__name, with _ for what the API refuses.")
-        check(server.last_id, 2, "tools_of: request 'initialize' once, and then 'tools/list'.")
+        check(names[1], "my_shop__a_b_", "tools_of: add _ to a name that is taken.")
+        rule = "tools_of: make two requests, 'initialize' and then 'tools/list'."
+        check(server.last_id, 2, rule)
         check.that(
             "a.b" in tools[0](x=1), tools[0](x=1), "tools_of: borrow each tool as it was listed."
         )
+        long = part.tools_of(server, "x" * 70)[0].__name__
+        check(long, "x" * 56, "tools_of: cut a name to 56 characters.")
     finally:
         server.close()
