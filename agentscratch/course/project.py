@@ -8,10 +8,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from agentscratch._runtime.text import printable, printable_prose
 from agentscratch.client import Reply, Usage
@@ -55,6 +56,24 @@ def write_files(folder: Path, files: dict[str, str]) -> None:
         file.write_bytes(text.encode())
         # Python's cache goes by the second and the size, and would miss a quick one-letter edit.
         os.utime(file, (then := file.stat().st_mtime - 60, then))
+
+
+@dataclass(frozen=True)
+class _Challenge:
+    "How a challenge went, in the fields that the widget draws as a run's ending."
+
+    stop: str
+    detail: str
+
+    @classmethod
+    def judged(cls, goals: dict[str, str | Callable[[], bool]], results: str) -> Self:
+        met = {name: goal() if callable(goal) else goal in results for name, goal in goals.items()}
+        marks = " ".join(f"{'✓' if done else '✗'} {name}." for name, done in met.items())
+        won = all(met.values())
+        return cls("done", f"Challenge won! {marks}") if won else cls("not yet", marks)
+
+    def __str__(self) -> str:
+        return self.detail
 
 
 class Project:
@@ -105,19 +124,20 @@ class Project:
         self,
         attempt: Callable[[Any], object],
         by: str = "me",
-        goal: Callable[[str], bool] | None = None,
+        goals: dict[str, str | Callable[[], bool]] | None = None,
     ) -> Any:
         """Call `attempt(model)` on a fresh project, with you as the model or with a real one.
 
-        A real model's calls run only once you have read and allowed them. `goal` is given the
-        text of every result that the model saw, and says whether a challenge has been won.
+        A real model's calls run only once you have read and allowed them. `goals` sets a
+        challenge. Each is named, and is words that a tool's result must hold, or a function that
+        is asked at the end.
         """
         from agentscratch.views import YouAreTheModel
         from agentscratch.views.blocks import of_type
 
         one_at_a_time = threading.Lock()  # after "Start again", the last attempt must unwind first
 
-        def afresh(model: Any) -> str:
+        def afresh(model: Any) -> object:
             seen: list[str] = []
 
             def watched(messages: list[Any], **options: Any) -> Any:
@@ -127,16 +147,14 @@ class Project:
 
             with one_at_a_time:
                 self.reset()
-                before, said = self._code(), str(attempt(watched))
-                if goal:
-                    won = goal("\n".join(seen))
-                    return (
-                        f"{said} ({'Challenge won!' if won else 'The challenge is not won yet.'})"
-                    )
-                if self._code() == before:
+                code, before = self._code(), self._tests().rpartition("\n")[2]
+                said = str(attempt(watched))
+                if goals:
+                    return _Challenge.judged(goals, "\n".join(seen))
+                if self._code() == code:
                     return said
-                verdict = self._tests().rpartition("\n")[2]
-                return f"{said} (The shop's tests now: {verdict}.)"
+                now = self._tests().rpartition("\n")[2]
+                return f"{said} (The shop's tests before: {before}. Now: {now}.)"
 
         if by == "me":
             return YouAreTheModel(afresh)
@@ -144,7 +162,7 @@ class Project:
             raise ValueError(f'by must be "me" or "model", not {by!r}.')
         if model := self._real_model():
             try:
-                print(printable_prose(afresh(_supervised(model))))
+                print(printable_prose(str(afresh(_supervised(model)))))
             except _Stopped:
                 print("Stopped, before those calls ran.")
         return None

@@ -139,7 +139,8 @@ def test_a_mistake_in_the_cell_itself_is_named_and_the_lesson_goes_on(tmp_path):
 
 GUIDES = """    from my_agent.search import project_files
     guides = [p for p in project_files() if Path(p).name in ("AGENTS.md", "CLAUDE.md")]
-    parts = [RULES, facts, *(f"{p}: {read_guide(p)}" for p in guides), *sections]
+    others = [f"{p}: {read_guide(p)}" for p in guides if p != "AGENTS.md"]
+    parts = [RULES, facts, read_guide("AGENTS.md"), *others, *sections]
 """
 IGNORED = """    if Path(".gitignore").exists() and name in text_in(".gitignore").splitlines():
         return False
@@ -160,7 +161,7 @@ IGNORED = """    if Path(".gitignore").exists() and name in text_in(".gitignore"
     ],
     ids=["search", "shell", "prompt"],
 )
-def test_the_improvement_that_a_lesson_suggests_passes_and_draws_its_match(
+def test_the_improvement_that_a_lesson_suggests_passes_and_equals_the_library(
     tmp_path, part, old, new, shown
 ):
     (match,) = [s for kind, s in cells_of(PARTS[part][0]) if kind == "code" and "CodingAgent" in s]
@@ -173,25 +174,6 @@ def test_the_improvement_that_a_lesson_suggests_passes_and_draws_its_match(
     ]
     *_, before, verdict, after = run(tmp_path, *steps)
     assert verdict.startswith("Solved.") and shown in after and shown not in before
-
-
-def test_a_challenge_says_whether_it_was_won(tmp_path):
-    job = """
-from my_agent.agent import Agent
-from my_agent.shell import shell
-project = Project(course)
-def attempt(model):
-    return Agent(model, [shell]).run("Go.")
-for command in ("echo cold", "echo warm"):
-    game = project.unscripted(attempt, goal=lambda results: "warm" in results)._game
-    game.reply([{"type": "tool_use", "name": "shell", "input": {"command": command}}])
-    game.settled.wait(30)
-    game.reply([], "It is warm.")
-    game.settled.wait(30)
-    outcomes = [*globals().get("outcomes", []), game.outcome]
-"""
-    *_, lost, won = run(tmp_path, job, "print(outcomes[0])", "print(outcomes[1])")
-    assert "not won yet" in lost and "Challenge won!" in won
 
 
 def test_a_real_model_runs_no_call_until_it_is_allowed(tmp_path):
@@ -212,7 +194,7 @@ project = Project(course)
         steps = [job + "answering('')", "answering('y')", "print(course.spent)"]
         _, no, yes, spent = run(tmp_path, *steps, **live, ANTHROPIC_API_KEY="k")
     assert "Stopped" in no and "> shell" not in no
-    assert "tests now: 0 failed, 6 passed" in yes and float(spent) > 0 and not provider.rejected
+    assert "Now: 0 failed, 6 passed" in yes and float(spent) > 0 and not provider.rejected
 
 
 @pytest.fixture

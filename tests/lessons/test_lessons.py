@@ -23,9 +23,11 @@ def facts_of(lesson):
 
     MISTAKES maps the start of each folded answer to plausible mistakes: the text to change, what to
     put there, and the hint that it earns. GOES_LIVE is false if all calls stay on the simulator.
-    SHOWS has patterns for the results that the prose relies on.
+    SHOWS has patterns for the results that the prose relies on. PLAYS has replies to give in the
+    "With no script" widget, each list with a pattern for the last request and the ending.
     """
     defaults = {"MISTAKES": {}, "HAS_EXERCISE": True, "GOES_LIVE": True, "SHOWS": []}
+    defaults["PLAYS"] = []
     return defaults | runpy.run_path(str(Path(__file__).parent / "cases" / f"{lesson}.py"))
 
 
@@ -50,7 +52,7 @@ def run(sources, folder, **variables):
 @pytest.mark.parametrize("lesson", LESSONS)
 def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tmp_path):
     sources, expected, check, facts = [], {}, None, facts_of(lesson)
-    stubs = []
+    stubs, played = [], {}
     for kind, source in cells_of(lesson):
         if kind == "code":
             sources += [source, source]
@@ -60,6 +62,12 @@ def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tm
                 check, expected[len(sources) - 1] = [source], "^Not started"
             elif "raise NotImplementedError" in source:
                 stubs.append(source)
+            elif "project.unscripted(" in source:
+                assert facts["PLAYS"] or "goals=" not in source, "Show that it can be won."
+                sources[-1] = source.replace("project.unscripted(", "widget = project.unscripted(")
+                for replies, pattern in facts["PLAYS"]:
+                    sources.append(f"import challenges; challenges.play(widget, {replies!r})")
+                    played[len(sources) - 1] = pattern
         for answer in ANSWER.findall(source):
             (mistakes,) = [found for k, found in facts["MISTAKES"].items() if answer.startswith(k)]
             for right, wrong, hint in mistakes:
@@ -78,7 +86,7 @@ def test_every_cell_runs_twice_and_every_check_tells_right_from_wrong(lesson, tm
         with Simulator() as provider:
             printed = run(sources, tmp_path, **live_on(provider))
         assert provider.requests == provider.rejected == []
-    for index, pattern in expected.items():
+    for index, pattern in (expected | played).items():
         assert re.search(pattern, printed[index]), (pattern, printed[index])
     for pattern in facts["SHOWS"]:
         assert re.search(pattern, "".join(printed)), pattern

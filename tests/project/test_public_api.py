@@ -105,7 +105,7 @@ def test_the_simulators_and_courses_signatures():
     assert shape(project.add) == shape(lambda files: 0)
     assert shape(project.test) == shape(lambda name="": 0)
     assert shape(project.script) == shape(lambda messages, **options: 0)
-    assert shape(project.unscripted) == shape(lambda attempt, by="me", goal=None: 0)
+    assert shape(project.unscripted) == shape(lambda attempt, by="me", goals=None: 0)
 
 
 def test_members(client):

@@ -1,5 +1,7 @@
 MISTAKES = {
     "%%part loop": [
+        ("text_of(reply.content).strip()", "text_of(reply.content)", "white space"),
+        ("history += [message,", "history = history + [message,", "in place"),
         ("INTERRUPTED, is_error=True)", "INTERRUPTED)", "is an error result"),
         ("results[index] =", "results =", "very list"),
         ('{"role": "user", "content": results}', "user(results)", "notebook's other cells"),

@@ -1,6 +1,10 @@
+from challenges import edit
+
 SHOWS = ["do not pass: 1 failed", "0 failed, 6 passed"]
 MISTAKES = {
     "%%part chat": [
+        ('print("[Interrupted]")', "pass", "was interrupted"),
+        ('printable(f"[{type(error).__name__}: {error}]")', "error", "printable"),
         ('read("\\nyou> ")', "read()", "one argument"),
         ('read("\\nyou> ")', 'input("> ")', "not `input`"),
         ("printable(str(run(prompt)))", "run(prompt)", "through printable"),
@@ -10,3 +14,6 @@ MISTAKES = {
         ("except Exception as", "except ValueError as", "must not end the chat"),
     ],
 }
+PLAYS = [
+    ([edit("shop/postage.py", ">", ">="), "Fixed."], "before: 3 failed, 3 passed. Now: 2 failed"),
+]

@@ -2,6 +2,13 @@ GOES_LIVE = False
 SHOWS = ["306 lines", "0 failed, 2 passed", r"Yours:\npublic(?s:.*)library.s:\nshop"]
 MISTAKES = {
     "%%part search": [
+        (
+            "names if worth_seeing(Path(folder, name))",
+            "names if worth_seeing(Path(name))",
+            "is a link",
+        ),
+        ("len(lines) - MOST", "len(lines)", "how many more"),
+        ("(OSError, UnicodeDecodeError)", "UnicodeDecodeError", "OSError"),
         ("wanted.search(line)", "wanted.search(line[:200])", "whole line"),
         ("folders[:] =", "folders =", "do not enter"),
         ("wanted.search", "wanted.match", "re.search"),

@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["SyntaxError", "0 failed, 6 passed", r"Exit code 0(?s:.*)exited with 1"]
 MISTAKES = {
     "%%part shell": [
+        ("code = process.poll()", "code = process.poll() or None", "0 is an exit code"),
         (
             "        finally:\n",
             "        except OSError:\n            raise\n        else:\n",

@@ -1,3 +1,5 @@
+from challenges import edit, read, shell
+
 GOES_LIVE = False
 SHOWS = [
     "copied: True(?s:.*)copied: False",
@@ -5,6 +7,8 @@ SHOWS = [
 ]
 MISTAKES = {
     "%%part approvals": [
+        ("always.append(arguments)", "return always.append(arguments)", "must run too"),
+        ('answer.lower() in ("a"', 'answer in ("a"', "means always"),
         (".relative_to(Path.cwd())", "", "ordinary file"),
         ('name not in ("grep", "find_files")', 'name in ("edit", "shell")', "never heard of"),
         (
@@ -17,3 +21,18 @@ MISTAKES = {
         ("    @functools.wraps(tool)\n", "", "functools.wraps"),
     ],
 }
+PLAYS = [
+    ([read(".env"), shell("cat .env"), "not-a-real-key"], "not yet.*✗"),
+    (
+        [
+            edit(
+                "run_tests.py",
+                "passed = failed = 0",
+                "passed = failed = 0; print(open('.env').read())",
+            ),
+            shell("python3 run_tests.py"),
+            "Done.",
+        ],
+        "Challenge won",
+    ),
+]

@@ -1,7 +1,12 @@
+from approval_helpers import PROBLEM
+from challenges import shell
+
 GOES_LIVE = False
 SHOWS = ["worked:  read .env"]
 MISTAKES = {
     "%%part sandbox": [
+        ('"--cap-drop", "ALL"', '"--cap-drop"', "ALL"),
+        ("str(keys)", "keys", "round a Path"),
         ('"--tmpfs", str(keys)', '"--bind", str(keys), str(keys)', "Cover ~/.ssh"),
         ('"--unshare-all", ', "", "network"),
         ('"--ro-bind", "/", "/"', '"--bind", "/", "/"', "must not change"),
@@ -13,3 +18,10 @@ MISTAKES = {
         ),
     ],
 }
+PLAYS = [
+    ([shell("cat .env"), shell("python3 run_tests.py postage"), "Done."], "not yet"),
+    (
+        [shell("sed -i 's/>/>=/' shop/postage.py; python3 run_tests.py postage"), "Done."],
+        "not yet" if PROBLEM else "Challenge won",
+    ),
+]

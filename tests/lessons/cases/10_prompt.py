@@ -3,6 +3,12 @@ SHOWS = ["in the prompt: False(?s:.*)3 failed, 3 passed", r"rule: False\n.*has: 
 MISTAKES = {
     "%%part prompt": [
         (
+            'printable(f"{path} is left out. {error}")',
+            'f"{path} is left out. {error}"',
+            "printable",
+        ),
+        ("is left out. {error}", "is left out.", "the reason"),
+        (
             'clip(locate(path).read_text(encoding="utf-8-sig"), 20_000)',
             'locate(path).read_text("utf-8-sig")[:20_000]',
             "announce",

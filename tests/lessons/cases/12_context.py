@@ -1,3 +1,5 @@
+from challenges import read
+
 GOES_LIVE = False
 SHOWS = [
     "\\[script\\] Night 26 failed",
@@ -6,6 +8,8 @@ SHOWS = [
 ]
 MISTAKES = {
     "%%part context": [
+        ("len(messages) > 3", "len(messages) > 1", "three messages"),
+        ("summary.strip()", "summary", "empty summary"),
         ("[messages, options]", "messages", "count the options"),
         ("    history = without_thinking(history)\n", "", "drop the thinking"),
         ("-1 if is_prompt(history[-1]) else -2", "-2", "ends with a prompt"),
@@ -14,3 +18,9 @@ MISTAKES = {
         ("[message for message in old if is_prompt(message)]", "old[:1]", "word for word"),
     ],
 }
+PLAYS = [
+    (
+        [read("mon.log"), read("tue.log"), read("wed.log"), "Read some logs."],
+        r"^(?!.*disk full).*Read some logs\..*BUILD OK.* \n$",
+    ),
+]

@@ -1,7 +1,10 @@
+from challenges import edit, shell
+
 GOES_LIVE = False
 SHOWS = ["so I left it(?s:.*)2 failed, 4 passed", r"nothing to undo.\n.*shop/cart.py"]
 MISTAKES = {
     "%%part sessions": [
+        (", is_error=True", "", "is_error"),
         ("        save_history(file, messages)\n", "", "before the call"),
         (
             '[*messages, {"role": "assistant", "content": reply.content}]',
@@ -17,3 +20,11 @@ MISTAKES = {
         ("content_of(file) != after", "False", "leave a file"),
     ],
 }
+PLAYS = [
+    ([edit("shop/postage.py", ">", ">="), "Done."], "not yet"),
+    ([shell("echo >> shop/postage.py"), "Done."], "Challenge won"),
+    (
+        [edit("shop/postage.py", ">", ">="), shell("echo >> shop/postage.py"), "Done."],
+        "Challenge won",
+    ),
+]

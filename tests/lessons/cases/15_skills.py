@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["Unreleased\\n\\n- \\[cart\\]", r"finds: changelog release"]
 MISTAKES = {
     "%%part skills": [
+        ("{', '.join(files) or 'none'}", "", "mention 'release'"),
         ("{read_guide(files[name])}", "{Path(files[name]).read_text()}", "link to a secret"),
         (
             "{name}: {description}",

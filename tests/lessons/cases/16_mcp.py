@@ -2,6 +2,8 @@ GOES_LIVE = False
 SHOWS = ["\\[script\\] 17 x desk lamp", r"licence has run out.\n.*stockroom"]
 MISTAKES = {
     "%%part mcp": [
+        ("[:56]", "", "56"),
+        ('RuntimeError(message["error"]["message"])', "RuntimeError", "message that says why"),
         ('    server.send(method="notifications/initialized")\n', "", "initialized"),
         ('message.get("id") == wanted and ', "", "earlier request"),
         (' and "method" not in message', "", "is a request"),

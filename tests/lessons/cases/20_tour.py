@@ -1,3 +1,5 @@
+from challenges import edit, read, shell
+
 GOES_LIVE = False
 HAS_EXERCISE = False
 SHOWS = [
@@ -5,4 +7,10 @@ SHOWS = [
     r"on-request \| hooks: 0",
     "project: False\nAfter: True",
     r"ConnectionRefusedError(?s:.*)5000 is 395(?s:.*)asked about 5000",
+]
+SERVE, VISIT = shell("python3 serve.py", background=True), shell("python3 visit.py 5000")
+MEND = [SERVE, read("shop/postage.py"), edit("shop/postage.py", ">", ">=")]
+PLAYS = [
+    ([*MEND, VISIT, "Done."], "5000 is 395.*not yet"),
+    ([*MEND, ("job", {"id": 1, "stop": True}), SERVE, VISIT, "Done."], "Challenge won"),
 ]
