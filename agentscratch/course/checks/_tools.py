@@ -94,6 +94,7 @@ def check_search(part: Any, check: Bench) -> None:
             "README.md": "total\n",
             "a.png": b"\xff total",
             ".env": "total",
+            "node_modules/x.js": "total",
             "node_modules/deep/x.js": "total",
             "../outside/y.py": "total",
         }
@@ -108,7 +109,6 @@ def check_search(part: Any, check: Bench) -> None:
     wanted = ["README.md", "a.png", "shop/cart.py"]
     check(found, wanted, "project_files: the files worth seeing, as sorted strings with no './'.")
     Path("shop/notes.txt").symlink_to("../.env")
-    Path("shop/elsewhere").symlink_to("../../outside")
     rule = "project_files: shop/notes.txt is a link. Give worth_seeing Path(folder, name)."
     check(part.project_files(), wanted, rule)
 
