@@ -112,6 +112,9 @@ class Project:
         done = subprocess.run(argv, cwd=self.root, capture_output=True, text=True, timeout=60)
         return (done.stdout + done.stderr).strip()
 
+    def _tally(self) -> str:
+        return self._tests().rpartition("\n")[2]
+
     def test(self, name: str = "") -> None:
         "Run the shop's tests, or those of one module, and print what they say."
         print(self._tests(name))
@@ -147,14 +150,14 @@ class Project:
 
             with one_at_a_time:
                 self.reset()
-                code, before = self._code(), self._tests().rpartition("\n")[2]
-                said = str(attempt(watched))
                 if goals:
+                    attempt(watched)
                     return _Challenge.judged(goals, "\n".join(seen))
+                code, before = self._code(), self._tally()
+                said = str(attempt(model))
                 if self._code() == code:
                     return said
-                now = self._tests().rpartition("\n")[2]
-                return f"{said} (The shop's tests before: {before}. Now: {now}.)"
+                return f"{said} (The shop's tests before: {before}. Now: {self._tally()}.)"
 
         if by == "me":
             return YouAreTheModel(afresh)

@@ -91,7 +91,7 @@ def _deletes_all(arguments: list[str], *, piped_to_rm: bool) -> bool:
     return piped_to_rm and not (narrow and groups[0][2])
 
 
-_PASSES_NAMES_ON = r"(>|read|sort|tr|(ba|da|z)?sh)( .*)?|[ef]?grep( .*)? -[a-zA-Z]*v.*"
+_PASSES_NAMES_ON = rf"(>|read|sort|tr|{'|'.join(SHELLS)})( .*)?|[ef]?grep( .*)? -[a-zA-Z]*v.*"
 
 
 def _feeds_rm(before: list[str], after: list[list[str]], command: str) -> bool:

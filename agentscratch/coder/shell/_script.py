@@ -45,10 +45,12 @@ _INTO_GROUP = r"""\s(?:'[^']*'|"[^"]*"|>&|[^|;&\n]){0,500}+\|\s*((while|until|fo
 def _hides_failure(codes: str, ran: Sequence[str], script: str) -> bool:
     "`codes` are a pipeline's, and its commands are the last of those that `ran`."
     *earlier, last = codes.split() or ["0"]
+    if last != "0" or set(earlier) <= {"0"}:
+        return False
     program = "".join(ran[-1:]).partition(" ")[0]
-    into_group = earlier and re.search(re.escape(program) + _INTO_GROUP, script)
+    into_group = re.search(re.escape(program) + _INTO_GROUP, script)
     commands = [*[""] * len(earlier), *(ran if into_group else ran[:-1])][-len(earlier) :]
-    return last == "0" and any(
+    return any(
         code not in ("0", _SIGPIPE) and not (code in ("1", "123") and _ASKS.match(command))
         for code, command in zip(earlier, commands, strict=False)
     )

@@ -96,8 +96,14 @@ def access(words: list[str], path: Path) -> str:
 def check_sandbox(part: Any, check: Bench) -> None:
     root = Path.cwd()
     os.environ["HOME"] = str(root)  # as when the agent is started in your home folder
-    words = part.walls(root)
-    check.that(all(type(word) is str for word in words), words, "Every word is a string.")
+
+    def walls() -> Any:
+        words = part.walls(root)
+        odd = [word for word in words if type(word) is not str]
+        check(odd, [], "Every word is a string, so put str() round a Path.")
+        return words
+
+    words = walls()
     check(words[:1], ["bwrap"], "The first word is the program.")
     for option, why in [
         ("--unshare-all", "takes the network away"),
@@ -109,9 +115,7 @@ def check_sandbox(part: Any, check: Bench) -> None:
     absent = [word for word in words if word.endswith((".git", ".env", ".ssh"))]
     check(absent, [], "Mount .git, .env and .ssh only if they exist.")
     write({".git/config": "", ".env": "", ".ssh/id": ""})
-    words = part.walls(root)
-    odd = [word for word in words if type(word) is not str]
-    check(odd, [], "Every word is a string, so put str() round a Path.")
+    words = walls()
     for path, wanted, rule in [
         (
             Path("/usr/bin"),
