@@ -114,7 +114,8 @@ def use_player(view):
         expect(view).to_contain_text(re.compile(f"The loop has ended|Request {answers + 2} "))
         if "The loop has ended" in view.inner_text():
             break
-    expect(view).to_contain_text(re.compile("The loop returned|not yet ✗"))
+    has_goals = view.evaluate("view => view.closest('.jp-CodeCell').textContent.includes('goals=')")
+    expect(view).to_contain_text("not yet ✗" if has_goals else "The loop returned")
     position = 3 if answers < 3 else 1  # after one call, not two
     expect(view).to_contain_text(f"{position} assistant<b>$5 or $6</b>")
     press(view, "Start again")

@@ -71,7 +71,7 @@ def check_model(part: Any, check: Bench) -> None:
     with Bench() as other:
         part.ask([user("Hello!")], base_url=other.sim.url)
     rule = "ask: hand base_url to anthropic.Anthropic."
-    check.that(other.sim.requests, "the request went to the usual address", rule)
+    check(f"{len(other.sim.requests)} sent there", "1 sent there", rule)
 
 
 def check_tools(part: Any, check: Bench) -> None:
