@@ -45,7 +45,8 @@ notebook: setup
 	$(BIN)/ruff format "$(NB)"
 	$(BIN)/python scripts/export.py
 	rm -rf nbs/my_agent
-	AGENTSCRATCH_LIVE=false AGENTSCRATCH_MODEL= $(BIN)/nbdev-test --save "$(NB)"
+	MAKELEVEL= AGENTSCRATCH_LIVE=false AGENTSCRATCH_MODEL= $(BIN)/nbdev-test --save "$(NB)"
+	$(BIN)/python scripts/hide_paths.py "$(NB)"
 	$(BIN)/nbdev-clean --fname "$(NB)"
 
 # Asks the local model again for the replies that lessons replay: all of them, or those of NB.

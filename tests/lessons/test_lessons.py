@@ -115,3 +115,10 @@ def test_links_lead_somewhere(lesson):
     targets = re.findall(r"\]\((?!https?://|_workshop/)([^)]+)\)", prose)
     targets = [target.replace("_source/", "../agentscratch/") for target in targets]
     assert targets and [target for target in targets if not (NBS / target).exists()] == []
+
+
+@pytest.mark.parametrize("lesson", LESSONS)
+def test_a_saved_lesson_names_no_temporary_folder(lesson):
+    assert not re.findall(
+        r"/(?:agentscratch-|tmp)\w{8}\b", (NBS / f"{lesson}.ipynb").read_text("utf-8")
+    )
