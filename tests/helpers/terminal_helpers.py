@@ -4,6 +4,7 @@ import os
 import re
 import sys
 import time
+from collections import deque
 
 import pexpect
 import pyte
@@ -11,6 +12,7 @@ import pytest
 
 COMMAND = [sys.executable, "-m", "agentscratch", "code"]
 PATIENCE = 120
+FRAME_END = b"\x1b[?7h"  # prompt-toolkit turns line wrapping off while it draws, and then on
 
 
 @pytest.fixture
@@ -47,7 +49,10 @@ def is_running(pid):
 
 
 class Person:
-    """Types at `agentscratch code`, and reads the screen as a terminal would draw it."""
+    """Types at `agentscratch code`, and reads the screen as a terminal would draw it.
+
+    Output is taken a byte at a time, so what a test sees does not depend on where a read ends.
+    """
 
     def __init__(self, *arguments, **variables):
         env = os.environ | {"TERM": "xterm", "PROMPT_TOOLKIT_NO_CPR": "1", "PYTHONUTF8": "1"}
@@ -58,7 +63,8 @@ class Person:
             dimensions=(400, 80),
         )
         self.child.delaybeforesend = None
-        self.screen, self.raw, self.row = pyte.Screen(80, 400), b"", 0
+        self.screen, self.raw, self.row = pyte.Screen(80, 400), bytearray(), 0
+        self.unread = deque()
         self.stream = pyte.ByteStream(self.screen)
 
     @property
@@ -69,21 +75,35 @@ class Person:
         return "\n".join(lines).rstrip()
 
     def look(self):
+        """Draw the next byte, if one comes soon. False once the program has ended."""
         try:
-            data = self.child.read_nonblocking(1 << 16, 0.05)
+            self.unread += b"" if self.unread else self.child.read_nonblocking(1 << 16, 0.05)
         except pexpect.TIMEOUT:
             return True
         except pexpect.EOF:
             return False
-        self.raw += data
-        self.stream.feed(data)
+        self.raw.append(self.unread.popleft())
+        self.stream.feed(bytes(self.raw[-1:]))
         return True
+
+    def shows(self, pattern):
+        if pyte.modes.DECAWM not in self.screen.mode:  # in mid-frame, the cursor may be anywhere
+            return False
+        if (text := self.text).endswith("\n>") and not self.raw.endswith(FRAME_END):
+            return False  # not the prompt, but the start of a message that is being shown again
+        return re.search(pattern, text, re.DOTALL)
 
     def sees(self, pattern):
         deadline = time.monotonic() + PATIENCE
-        while not re.search(pattern, self.text, re.DOTALL):
+        while not self.shows(pattern):
             assert self.look() and time.monotonic() < deadline, f"No {pattern!r} in:\n{self.text}"
         return self.text
+
+    def sees_menu(self, words):
+        """Wait for `words` in the menu of completions, which is drawn below the cursor."""
+        deadline = time.monotonic() + PATIENCE
+        while not (self.raw.endswith(FRAME_END) and words in "\n".join(self.screen.display)):
+            assert self.look() and time.monotonic() < deadline, f"No menu with {words!r}."
 
     def press(self, keys):
         self.row = self.screen.cursor.y
@@ -94,7 +114,9 @@ class Person:
         return self.sees(then)
 
     def exit_code(self):
-        until(lambda: not self.look())
+        deadline = time.monotonic() + PATIENCE
+        while self.look():
+            assert time.monotonic() < deadline, f"It did not end:\n{self.text}"
         return self.child.wait()
 
     def __enter__(self):

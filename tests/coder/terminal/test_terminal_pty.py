@@ -96,7 +96,7 @@ def test_keys_that_come_early_or_late(project, simulator):
         assert "1, 2, 3" in person.enter("\x1b[A")
 
         person.press("/sta")
-        until(lambda: person.look() and b"turns, tokens" in person.raw)  # the menu
+        person.sees_menu("turns, tokens")
         person.press("\t")
         person.sees("> /stats")
         assert "tokens out" in person.enter("")
