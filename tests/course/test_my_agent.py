@@ -122,6 +122,26 @@ def test_neither_a_rerun_nor_a_new_answer_loses_work(tmp_path):
     assert "I mended" not in file.read_text() and re.search(r"files +YOURS", progress)
 
 
+SUBMIT = """
+import pathlib, signal, sys
+from agentscratch.course import checks, workbench
+checks.SECONDS = 3
+workbench.Workbench(pathlib.Path.cwd()).submit("files", sys.argv[1])
+print(signal.getitimer(signal.ITIMER_REAL))
+"""
+
+
+@pytest.mark.parametrize("line", ["while True: path = path", "__import__('time').sleep(600)"])
+def test_a_part_that_never_returns_is_stopped_and_shown_its_line(tmp_path, line):
+    tree, functions = functions_in(ANSWERS["files"])
+    (edit,) = [function for function in functions if function.name == "edit"]
+    edit.body[1:] = ast.parse(line).body
+    argv = [sys.executable, "-c", SUBMIT, ast.unparse(tree)]  # on the main thread, as in Jupyter
+    verdict = subprocess.check_output(argv, cwd=tmp_path, text=True, timeout=120)
+    assert "still running after 3 seconds" in verdict and "\n  in edit: " in verdict
+    assert verdict.endswith("the reference stands in for `files`.\n(0.0, 0.0)\n")
+
+
 @pytest.mark.parametrize("record", ["", "[]", '{"format": 1, "failed": 3}'])
 def test_a_damaged_record_only_means_checking_again(tmp_path, record):
     run(tmp_path, MY_FILES, STUBS["search"])

@@ -5,15 +5,18 @@ time. A check accepts any answer that does what the lesson asks, however it is w
 """
 
 import os
+import signal
 import tempfile
 import traceback
-from collections.abc import Callable
-from contextlib import chdir
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, chdir, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
 
 from agentscratch.course.exercises import Wrong, explained
+
+SECONDS = 30.0  # for a part's checks, which take one or two
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,26 @@ class Verdict:
     passed: bool
     text: str = ""
     imports: bool = True
+
+
+class Stuck(BaseException):
+    "Not an Exception, which the part may rightly catch."
+
+
+@contextmanager
+def _in_time() -> Iterator[None]:
+    def give_up(*_: object) -> None:
+        raise Stuck(
+            f"it was still running after {SECONDS:g} seconds. Look for a loop that never ends, or "
+            "a wait for something that never comes."
+        )
+
+    with ExitStack() as undo:
+        with suppress(AttributeError, ValueError):  # Windows has no alarm, and nor has a thread
+            undo.callback(signal.signal, signal.SIGALRM, signal.signal(signal.SIGALRM, give_up))
+            undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+            signal.setitimer(signal.ITIMER_REAL, SECONDS, 2)  # again, in case a `finally` waits too
+        yield
 
 
 def _unforeseen(error: BaseException) -> str:
@@ -48,13 +71,13 @@ def judge(part: str, load: Callable[[], ModuleType]) -> Verdict:
         variables["MY_AGENT_HOME"] = str(Path(scratch, "home"))
         try:
             keyboard = patch("builtins.input", check.keyboard)
-            with patch.dict(os.environ, variables), keyboard, chdir(folder):
+            with patch.dict(os.environ, variables), keyboard, chdir(folder), _in_time():
                 checks(module := load(), check)
         except Wrong as wrong:
             return Verdict(False, f"Not yet. {wrong}")
         except NotImplementedError as error:
             function = traceback.extract_tb(error.__traceback__)[-1].name
             return Verdict(False, f"Next, write `{function}`.")
-        except (Exception, SystemExit) as error:
+        except (Exception, SystemExit, Stuck) as error:
             return Verdict(False, f"Not yet. {_unforeseen(error)}", imports=module is not None)
     return Verdict(True)
