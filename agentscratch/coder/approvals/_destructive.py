@@ -105,10 +105,13 @@ def _feeds_rm(before: list[str], after: list[list[str]], command: str) -> bool:
 
 # Deleting a cache is let off, since nothing is lost. Two dangers lie in how commands are put
 # together: feeding a download to a shell, and a function that starts two copies of itself.
-def harm_of(command: str, harmless: Iterable[list[str]] = ()) -> str | None:
+def harm_of(
+    command: str, harmless: Iterable[list[str]] = (), *, vendored: bool = False
+) -> str | None:
     """What is destructive about `command`, as in 'it deletes whole folders', or `None`.
 
     Each of the commands in `harmless` is let off once, so not a twin that `xargs` adds words to.
+    `vendored` says that `node_modules` is no cache in this project.
     """
     commands, let_off = list(all_commands(command)), Counter(map(tuple, harmless))
     for index, (before, argv) in enumerate(pairwise([[], *commands])):
@@ -120,10 +123,10 @@ def harm_of(command: str, harmless: Iterable[list[str]] = ()) -> str | None:
             if _deletes_all(argv[1:], piped_to_rm=feeds_rm):
                 return "find deletes all it finds"
         action, arguments = action_of(argv)
-        if re.fullmatch(_FINDS_CACHES, " ".join(before)):  # this is the `rm` that it runs
-            continue
         targets = [word for word in arguments if not word.startswith("-")]
-        if action == "rm" and targets and all(re.fullmatch(_CACHES, word) for word in targets):
+        named = action == "rm" and targets and all(re.fullmatch(_CACHES, word) for word in targets)
+        found = re.fullmatch(_FINDS_CACHES, " ".join(before))  # and this is the `rm` that it runs
+        if (named or found) and not vendored:
             continue
         joined = f" {' '.join(word[:200] for word in arguments)} "
         for programs, pattern, harm in _RULES:

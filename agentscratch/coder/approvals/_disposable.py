@@ -45,6 +45,11 @@ def are_ignored(paths: Sequence[Path], workspace: Workspace) -> bool:
     )
 
 
+def tracks_node_modules(workspace: Workspace) -> bool:
+    "Some projects commit their packages, and change them by hand."
+    return bool(git(workspace, "ls-files", "--", ":(glob)**/node_modules/**"))
+
+
 def in_other_repository(path: Path, workspace: Workspace) -> bool:
     "The workspace's ignore rules say nothing about what a clone or a worktree tracks."
     return any(is_top(each) for each in path.parents if not workspace.root.is_relative_to(each))

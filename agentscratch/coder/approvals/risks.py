@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from agentscratch import Tool, ToolCall, ToolError
 from agentscratch._runtime.text import printable
 from agentscratch.coder.approvals._destructive import harm_of
-from agentscratch.coder.approvals._disposable import harmless_removals
+from agentscratch.coder.approvals._disposable import harmless_removals, tracks_node_modules
 from agentscratch.coder.approvals._safe import unsafe_parts
 from agentscratch.coder.approvals._sensitive import (
     command_concern,
@@ -77,10 +77,11 @@ def shell_risk(
     cwd = workspace.resolve(text_argument(call, "cwd", "."))
     if "\0" in command:
         raise ValueError("the command has a NUL character in it")
-    if harm_of(command) and (
-        harm := harm_of(command, harmless_removals(command, cwd, workspace, guarded))
-    ):
-        return Risk("destructive", f"The command is destructive: {harm}.")
+    vendored = "node_modules" in command and tracks_node_modules(workspace)
+    if harm_of(command, vendored=vendored):
+        harmless = harmless_removals(command, cwd, workspace, guarded)
+        if harm := harm_of(command, harmless, vendored=vendored):
+            return Risk("destructive", f"The command is destructive: {harm}.")
     if (parts := unsafe_parts(command, cwd, workspace)) == []:
         return Risk("safe")
     always = f"exactly {command!r} in {workspace.name(cwd)!r}, with no sandbox"

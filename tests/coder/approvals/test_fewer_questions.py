@@ -287,6 +287,18 @@ def test_only_a_folder_that_holds_nothing_of_value_is_ordinary_to_delete(repo):
     assert not repo.has("build") and not repo.questions[0].destructive
 
 
+def test_node_modules_is_no_cache_once_git_tracks_some_of_it(repo):
+    repo.put(".gitignore", "/node_modules\n")
+    repo.put("node_modules/a/index.js", "installed")
+    repo.put("web/node_modules/b/index.js", "patched")
+    removals = ["rm -rf web/node_modules", "cd web; rm -r node_modules", "rm -r */node_modules/"]
+    removals.append("find . -name node_modules -prune -exec rm -rf {} +")
+    assert {kind(repo, command) for command in removals} == {"command"}
+    repo.git("add", "web")
+    assert {kind(repo, command) for command in removals} == {"destructive"}
+    assert kind(repo, "rm -rf node_modules") == kind(repo, "rm -rf old/__pycache__") == "command"
+
+
 def test_nothing_is_disposable_in_a_workspace_that_is_itself_ignored(repo):
     assert kind(Bench(repo.root / "build"), "rm -rf old") == "destructive"
 
