@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 
 _LONGEST = 100_000  # bytes. Linux refuses an argument of over 128 KiB, so more goes in a file.
@@ -38,8 +38,19 @@ _ASKS = re.compile(
 # A reader such as `head` leaves early. SIGPIPE then ends the writer, or it complains and fails.
 _MAY_LEAVE = re.compile(r"\|&?\s*(head|grep|sed|awk)\b")
 _SIGPIPE, _READER_LEFT = "141", re.compile(r"Broken ?pipe|EPIPE|signal 13|curl: \(23\)", re.I)
-# A loop or a group at the end of a pipeline has a shell of its own, so the trap does not list it.
-_INTO_GROUP = r"""\s(?:'[^']*'|"[^"]*"|>&|[^|;&\n]){0,500}+\|\s*((while|until|for|if)\s|[{(])"""
+# A loop or a group in a pipeline has a shell of its own, so the trap does not list it.
+_INTO_GROUP = re.compile(
+    r"""((?:'[^']*'|"[^"]*"|>&|[^|;&\n])++)(\|\s*(?=(?:while|until|for|if)\s|[{(]))?"""
+)
+
+
+def _stages(ran: Sequence[str], script: str) -> Iterator[str]:
+    "The commands that `ran`, with a blank after each one that feeds a loop or a group."
+    feeders = ["".join(text.split()) for text, pipe in _INTO_GROUP.findall(script) if pipe]
+    for command in ran:
+        yield command
+        if any("".join(command.split()) in feeder for feeder in feeders):  # bash respaces it
+            yield ""
 
 
 def _hides_failure(codes: str, ran: Sequence[str], script: str) -> bool:
@@ -47,9 +58,8 @@ def _hides_failure(codes: str, ran: Sequence[str], script: str) -> bool:
     *earlier, last = codes.split() or ["0"]
     if last != "0" or set(earlier) <= {"0"}:
         return False
-    program = "".join(ran[-1:]).partition(" ")[0]
-    into_group = re.search(re.escape(program) + _INTO_GROUP, script)
-    commands = [*[""] * len(earlier), *(ran if into_group else ran[:-1])][-len(earlier) :]
+    *commands, _ = [*[""] * len(earlier), *_stages(ran[-len(earlier) - 1 :], script)]
+    commands = commands[-len(earlier) :]
     return any(
         code not in ("0", _SIGPIPE) and not (code in ("1", "123") and _ASKS.match(command))
         for code, command in zip(earlier, commands, strict=False)
