@@ -22,7 +22,7 @@ _WAIT = "for __job in $(jobs -p); do wait $__job; done"  # a job includes what i
 _TRAPS = r"""
 __step() {
   local IFS=' '
-  ((++__steps > 1000 && ${#1})) || printf '%s\t%.40s\0' "${*:2:$#-2}" "$1" >&LOG
+  ((++__steps > 1000 && ${#1})) || printf '%s\t%.100s\0' "${*:2:$#-2}" "$1" >&LOG
   return 0
 }
 __steps=0
@@ -32,12 +32,16 @@ trap '{ __step "$BASH_COMMAND" "${PIPESTATUS[@]}" "$_"; } 2>/dev/null' DEBUG
 
 # These exit with 1 to say "nothing found" or "they differ", which is an answer. xargs makes it 123.
 _ASKS = re.compile(
-    r"(\w+=\S* )*(xargs (-\S+ |\{\} |\d+ )*)?"
-    r"([efz]?grep|rg|ag|pgrep|diff|cmp|git (--no-pager |-C \S+ )*(grep|diff)|which|lsof)\b"
+    r"(\w+=\S* )*((xargs|timeout) (-\S+ |\{\} |\d+s? )*|find .* -exec )?(\S*/)?"
+    r"([efz]?grep|rg|ag|pgrep|diff|cmp|which|type|command -v|lsof"
+    r"|git (--no-pager |-C \S+ )*(grep|diff|check-ignore))(?!\S)"
 )
 # A reader such as `head` leaves early. SIGPIPE then ends the writer, or it complains and fails.
 _MAY_LEAVE = re.compile(r"\|&?\s*(head|grep|sed|awk)\b")
 _SIGPIPE, _READER_LEFT = "141", re.compile(r"Broken ?pipe|EPIPE|signal 13|curl: \(23\)", re.I)
+_ENDS_IN_HEAD = re.compile(r"\|&?\s*head(?:\s+-(n|c)?\s*(\d+))?\s*$")
+_WAIVED = re.compile(r"\|\|\s*(true|:)\s*$")
+_PIPE_OR_JOB = re.compile(r"(?<!\|)\|(?!\|)|(?<![&<>])&(?![&>])")
 # A loop or a group in a pipeline has a shell of its own, so the trap does not list it.
 _INTO_GROUP = re.compile(
     r"""((?:'[^']*'|"[^"]*"|>&|[^|;&\n])++)(\|\s*(?=(?:while|until|for|if)\s|[{(]))?"""
@@ -74,10 +78,10 @@ class Script:
         self.fds: list[int] = []
         bash = shutil.which("bash", path="/bin:/usr/bin:/usr/local/bin:/run/current-system/sw/bin")
         first = f"trap '{_WAIT}' EXIT; " if background else ""
-        if bash and re.search(r"(?<!\|)\|(?!\|)", command):
+        if bash and _PIPE_OR_JOB.search(command):
             self._log = self._file("")
-            traps = _TRAPS.replace("LOG", str(self._log))
-            traps = traps.replace("LAST", _WAIT if background else ":")
+            traps = _TRAPS.replace("LAST", _WAIT if background else "jobs -pr >&LOG")
+            traps = traps.replace("LOG", str(self._log))
             first = f". /dev/fd/{self._file(traps)}; "  # on the same line, so errors have true ones
         self.prefix, text = first, first + command
         short = len(os.fsencode(text)) < _LONGEST
@@ -96,13 +100,29 @@ class Script:
         self._stack.callback(os.close, fd)
         return fd
 
+    def _logged(self) -> str:
+        return os.pread(self._log, 1 << 18, 0).decode("utf-8", "replace") if self._log >= 0 else ""
+
+    def left_running(self) -> bool:
+        "Was something behind an `&` still running at the end? If so, its number ends the log."
+        return self._logged().endswith("\n")
+
+    # With `2>&1`, a writer's complaint that its reader left is lost in the same pipe.
+    def excuse(self, output: str) -> str:
+        "Why a failure in the last pipeline may be none, or nothing."
+        if head := _ENDS_IN_HEAD.search(self.command):
+            got = len(output.encode()) if head[1] == "c" else output.count("\n")
+            if got >= int(head[2] or 10):
+                return "head left before the end, which can itself cause that"
+        return "the command ignores that" if _WAIVED.search(self.command) else ""
+
     def hidden_failures(self, output: str) -> tuple[str | None, str | None]:
         "The exit codes, such as `1 | 0`, of the last pipeline if it failed, and of an earlier one."
-        if self._log < 0 or (_MAY_LEAVE.search(self.command) and _READER_LEFT.search(output)):
+        if _MAY_LEAVE.search(self.command) and _READER_LEFT.search(output):
             return None, None
-        log, end, _ = os.pread(self._log, 1 << 18, 0).decode("utf-8", "replace").partition("\t\0")
+        log, end, _ = self._logged().partition("\t\0")
         steps = re.findall(r"([\d ]+)\t([^\0]*)\0", log + end)
-        if not (end and steps):  # it was killed, or set a trap of its own
+        if not (end and steps):  # it has no pipe, was killed, or set a trap of its own
             return None, None
         codes, ran = [code for code, _ in steps], [command for _, command in steps[:-2]]
         changes = [n for n in range(1, len(ran)) if codes[n] != codes[n - 1]]

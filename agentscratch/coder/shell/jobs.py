@@ -62,6 +62,7 @@ class _Job:
         self._lock, self._unread = threading.Lock(), Output()
         self._watchers: list[Live] = []
         self._ending = "[It could not be run.]", True
+        self.first_words = ""  # what its start returned, until the next reading
 
     def run(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str], held: ExitStack) -> None:
         try:
@@ -101,11 +102,12 @@ class _Job:
             with self._lock:
                 self._watchers.remove(live)
 
-    def read(self, running: str) -> ToolResult:
+    def read(self, running: str, *, first: bool = False) -> ToolResult:
         "The output since the last reading, and how things stand."
         over = self.over.is_set()  # first, so that no output can come after "it has ended"
         with self._lock:
             new, self._unread = self._unread.so_far(), Output()
+        self.first_words = new.text() if first else ""
         ending, failed = self._ending if over else (running, False)
         return self.about.result(
             new.text(), new.cut, f"[Job {self.id} has ended.]\n" * over + ending, failed
@@ -165,7 +167,7 @@ class Jobs:
             " It is in the sandbox, so only sandboxed commands can reach its ports: the user's "
             "browser and web_fetch cannot. For those, start it with `outside_sandbox`."
         )
-        return job.read(f"[Started as job {job.id}.{where if about.sandboxed else ''}]")
+        return job.read(f"[Started as job {job.id}.{where if about.sandboxed else ''}]", first=True)
 
     def across_the_wall(self, sandboxed: bool, command: str, output: str) -> str:
         "For a command that tried to connect: the jobs that it had no way to reach."
@@ -192,6 +194,8 @@ class Jobs:
         if stop:
             job.stopping.set()
             job.over.wait(5)
+        elif until and until in job.first_words:
+            return job.read(f"[Job {id} is still running. It printed that as it started.]")
         else:
             job.wait(min(wait or (30 if until else 0), MAX_SECONDS), until)
         return job.read(f"[Job {id} is still running.]")

@@ -49,10 +49,12 @@ class Report:
     def ending(self, exit_code: int, output: str) -> tuple[str, bool]:
         "The line for a command that has exited, and whether it failed."
         last, earlier = self.script.hidden_failures(output)
+        notes = [f"[The commands of an earlier pipeline exited with {earlier}]"] if earlier else []
         if last and not exit_code:
-            return f"[Failed: the commands of the pipeline exited with {last}]", True
-        note = f"[The commands of an earlier pipeline exited with {earlier}]\n" if earlier else ""
-        return f"{note}[exit code {exit_code}]", exit_code != 0
+            if not (excuse := self.script.excuse(output)):
+                return f"[Failed: the commands of the pipeline exited with {last}]", True
+            notes.append(f"[The commands of the pipeline exited with {last}, but {excuse}.]")
+        return "\n".join([*notes, f"[exit code {exit_code}]"]), exit_code != 0
 
     def result(self, output: str, cut: int, ending: str, failed: bool) -> ToolResult:
         command, box = self.script.command, self.sandboxed

@@ -33,6 +33,9 @@ def result_of(done: Finished, seconds: float, about: Report, jobs: Jobs | None) 
         ending, failed = "[Killed before it had finished.]", True
     else:
         ending, failed = about.ending(done.exit_code, done.output)
+        if about.script.left_running():
+            advice = " To keep it running, set `background`." if jobs else ""
+            ending += f"\n[What it started with `&` has now been killed.{advice}]"
     command, sandboxed = about.script.command, bool(about.sandboxed)
     if jobs and (note := jobs.across_the_wall(sandboxed, command, done.output)):
         ending += f"\n{note}"

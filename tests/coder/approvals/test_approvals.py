@@ -305,7 +305,8 @@ def test_the_sandbox_has_no_network(bench):
 def test_the_sandbox_keeps_cwd_timeouts_and_a_scratch_folder(bench):
     bench.start("on-failure", NO).do(sh("mktemp && touch here", cwd="old"))
     assert bench.has("old/here") and bench.questions == []
-    assert bench.do(sh("sleep 60 & echo hi", timeout=30)) == "hi\n[exit code 0]"
+    killed = "[What it started with `&` has now been killed.]"
+    assert bench.do(sh("sleep 60 & echo hi", timeout=30)) == f"hi\n[exit code 0]\n{killed}"
     assert "Killed after" in bench.do(sh("sleep 60", timeout=0.3))
     text = bench.do(sh("echo the cause; exit 1"))
     assert "the cause" in bench.questions[-1].reason and "the cause" in text

@@ -8,6 +8,7 @@ import pytest
 from shell_helpers import Desk, eventually
 
 from agentscratch.coder.shell import Jobs
+from agentscratch.coder.shell.jobs import _Job
 from agentscratch.coder.workspace import Workspace
 
 GATE = "until test -e go; do sleep 0.02; done"
@@ -54,6 +55,15 @@ def test_a_job_outlives_the_turn_and_each_reading_has_only_what_is_new(desk, job
     result = desk.job(1, wait=60)
     assert (result.content, result.is_error) == ("two\n[Job 1 has ended.]\n[exit code 3]", True)
     assert jobs.running() == []
+
+
+def test_a_wait_for_what_the_start_has_shown_ends_at_once_and_only_once(desk, monkeypatch):
+    wait = _Job.wait
+    with monkeypatch.context() as patch:
+        patch.setattr(_Job, "wait", lambda job, seconds: wait(job, 60, "Serving"))
+        assert "Serving" in desk.shell("echo Serving; sleep 600", background=True).content
+    assert "printed that as it started" in desk.job(1, wait=0.01, until="Serving").content
+    assert desk.job(1, wait=0.01, until="Serving").content == "[Job 1 is still running.]"
 
 
 def test_a_job_that_fails_at_once_says_so_at_once(desk, monkeypatch):

@@ -75,7 +75,8 @@ def test_git_opens_no_pager_or_editor(shell):
 
 
 def test_a_background_job_is_not_waited_for_or_left_behind(shell, tmp_path):
-    assert shell(f"{HOLD}; echo hi", timeout=60).content == "hi\n[exit code 0]"
+    killed = "[What it started with `&` has now been killed.]"
+    assert shell(f"{HOLD}; echo hi", timeout=60).content == f"hi\n[exit code 0]\n{killed}"
     assert holder_is_gone(tmp_path)
 
 

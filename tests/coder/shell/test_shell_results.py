@@ -105,6 +105,9 @@ def test_forced_colour_is_dropped_however_the_output_is_divided(size):
         ("false | grep x | wc -l", "1 | 1 | 0"),
         ("sh -c 'echo FAILED: Broken pipe; exit 1' | tail", "1 | 0"),
         ("grep x missing | cat", "2 | 0"),
+        ("sh -c 'seq 3; exit 1' | head -4", "1 | 0"),
+        ("seq 9 | head -2; false | tail", "1 | 0"),
+        ("diff-check() { false; }; diff-check | cat", "1 | 0"),
         ("grep x /dev/null; false now | while read a; do :; done", "1 | 0"),
         ("grep x /dev/null; false now | while read a; do :; done | wc -l", "1 | 0 | 0"),
         ("echo a | grep a | while read a; do false; done | wc -l", "0 | 0 | 1 | 0"),
@@ -137,6 +140,10 @@ def test_a_failure_in_an_earlier_pipeline_is_mentioned(shell):
         ("echo a | grep 'x|y' | wc -l", "0"),
         ("echo a; grep -E 'x|y' /dev/null 2>&1 | while read a; do :; done", "a"),
         ("echo a | grep x | { cat; echo b; }", "b"),
+        ("touch a.py; find . -type f -name '*.py' -exec grep -l x {} + | wc -l", "0"),
+        ("timeout 60 /bin/grep x /dev/null | wc -l", "0"),
+        ("command -v no_such_program | wc -l", "0"),
+        ("sleep 0.1 & wait; echo 'a & b'", "a & b"),
         ("grep x /dev/null 2>/dev/null | while read a; do :; done | wc -l", "0"),
         ("echo a | while read a; do echo $a; done | grep x | wc -l", "0"),
         ("grep x /dev/null | while read a; do :; done; grep y /dev/null | wc -l", "0"),
@@ -152,6 +159,25 @@ def test_a_failure_in_an_earlier_pipeline_is_mentioned(shell):
 def test_a_pipeline_that_is_well_means_what_it_means_in_any_bash(shell, command, output):
     result = shell(command)
     assert (result.content, result.is_error) == (f"{output}\n[exit code 0]", False)
+
+
+@pytest.mark.parametrize(
+    ("command", "excuse"),
+    [
+        (f"{sys.executable} -Sc 'while 1: print(1)' 2>&1 | head -2", "head left"),
+        (f"{sys.executable} -Sc 'while 1: print(1)' 2>/dev/null | head", "head left"),
+        (f"{sys.executable} -Sc 'while 1: print(1)' 2>&1 | head -c 5", "head left"),
+        ("false | tail -1 || true", "the command ignores"),
+    ],
+)
+def test_a_code_that_may_mean_no_failure_is_told_and_is_no_error(shell, command, excuse):
+    result = shell(command)
+    assert not result.is_error and f" | 0, but {excuse}" in result.content
+
+
+@pytest.mark.parametrize("command", ["sleep 600 &", "nohup sleep 600 >log 2>&1 & echo $! | cat"])
+def test_the_model_is_told_that_what_it_left_running_was_killed(shell, command):
+    assert shell(command).content.endswith("[What it started with `&` has now been killed.]")
 
 
 def test_a_writer_that_complains_of_its_reader_leaving_has_not_failed(shell):
