@@ -15,10 +15,13 @@ from agentscratch.coder.approvals.bash import SHELLS, all_commands
 _DISK = r"/dev/(sd|hd|vd|xvd|nvme|mmcblk|r?disk|mapper/)"
 _RECURSIVE = r" (-[a-zA-Z]*[rR][a-zA-Z]*|--r[a-z]*) "
 _FORCE = r" (-[a-zA-Z]*f[a-zA-Z]*|--force) "
+EVERY_FILE = r"(\S*/)?\*(\.\*)?"
+_WHOLE_FOLDER = rf"\.|\S*/|{EVERY_FILE}"
 # Each rule is a program, a pattern to look for in its arguments, and what to tell the model. The
 # arguments are joined with a space before and after each, so ` -f ` matches a whole word.
 _RULES = [
     ("rm", _RECURSIVE, "deletes whole folders"),
+    ("rm", f" {EVERY_FILE} ", "deletes every file in a folder"),
     ("shred|wipefs|blkdiscard|mkfs.*|mke2fs|mkswap|s?fdisk|parted", "", "erases files or disks"),
     ("dd", f" of={_DISK}", "overwrites a disk"),
     (">|tee", f" {_DISK}", "overwrites a disk"),
@@ -34,14 +37,20 @@ _RULES = [
     ("git clean", r"^(?!.* (-[a-zA-Z]*n[a-zA-Z]*|--dry-run) )", "deletes untracked files"),
     (
         "git checkout|git switch",
-        rf"{_FORCE}| (\./?|:/|--discard-changes) ",
+        rf"{_FORCE}| ({_WHOLE_FOLDER}|--discard-changes) ",
         "discards uncommitted work",
     ),
-    ("git restore", r"^(?! (--staged|-S) [^-]*$).* (\./?|:/) ", "discards uncommitted work"),
+    (
+        "git restore",
+        rf"^(?! (--staged|-S) [^-]*$).* ({_WHOLE_FOLDER}) ",
+        "discards uncommitted work",
+    ),
+    ("git rm", rf"^(?!.* --cached )(?=.*{_RECURSIVE}).*{_FORCE}", "discards uncommitted work"),
     ("git stash", "^ clear ", "discards stashed work"),
     ("git push", rf"{_FORCE}| (--mirror|--delete|-d|[+:]\S+) ", "overwrites a remote's history"),
 ]
 _REMOVERS = ("rm", "unlink")
+_LISTERS = ("ls", "git ls-files", "git status", "git diff")
 _CACHES = r"([\w.*-]+/)*(__pycache__|node_modules|\.(pytest|mypy|ruff)_cache)/?"
 _FINDS_CACHES = (
     rf"find( \w[\w./-]*| \.[\w./-]*)*( -type d)? -name {_CACHES}( -type d)?( -prune)?"
@@ -91,12 +100,12 @@ def _deletes_all(arguments: list[str], *, piped_to_rm: bool) -> bool:
     return piped_to_rm and not (narrow and groups[0][2])
 
 
-_PASSES_NAMES_ON = rf"(>|read|sort|tr|{'|'.join(SHELLS)})( .*)?|[ef]?grep( .*)? -[a-zA-Z]*v.*"
+_PASSES_NAMES_ON = rf"(>|read|sort|tr|cut|{'|'.join(SHELLS)})( .*)?|[ef]?grep( .*)? -[a-zA-Z]*v.*"
 
 
 def _feeds_rm(before: list[str], after: list[list[str]], command: str) -> bool:
-    "Does `rm` get what is found by the `find` between these commands, less a few exclusions?"
-    if before[:1] == ["rm"] and any(re.match(r"(\$\(|`)\s*find\b", word) for word in before):
+    "Does `rm` get the names from the command between these, less a few exclusions?"
+    if before[:1] == ["rm"] and any(re.match(r"(\$\(|`)\s*(find|ls|git)\b", w) for w in before):
         return True
     takers = [argv[0] for argv in after if not re.fullmatch(_PASSES_NAMES_ON, " ".join(argv)[:200])]
     piped = r"\|\s*(xargs\b[^|;&]{0,80}\b(rm|unlink)\b|while\b[^|;&]{0,80}\bread\b)"
@@ -118,12 +127,16 @@ def harm_of(
         if let_off[tuple(argv)]:
             let_off[tuple(argv)] -= 1
             continue
-        if argv[0] == "find":
-            feeds_rm = _feeds_rm(before, commands[index + 1 : index + 9], command)
-            if _deletes_all(argv[1:], piped_to_rm=feeds_rm):
-                return "find deletes all it finds"
         action, arguments = action_of(argv)
         targets = [word for word in arguments if not word.startswith("-")]
+        after = commands[index + 1 : index + 9]
+        if action == "find" and _deletes_all(
+            arguments, piped_to_rm=_feeds_rm(before, after, command)
+        ):
+            return "find deletes all it finds"
+        lists_all = action in _LISTERS and all(re.fullmatch(_WHOLE_FOLDER, w) for w in targets)
+        if lists_all and _feeds_rm(before, after, command):
+            return f"rm deletes all that {action} lists"
         named = action == "rm" and targets and all(re.fullmatch(_CACHES, word) for word in targets)
         found = re.fullmatch(_FINDS_CACHES, " ".join(before))  # and this is the `rm` that it runs
         if (named or found) and not vendored:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
 
-from agentscratch.coder.approvals._destructive import action_of
+from agentscratch.coder.approvals._destructive import EVERY_FILE, action_of
 from agentscratch.coder.approvals._sensitive import GUARDED
 from agentscratch.coder.approvals.bash import NotPlain, all_commands, plain_word, written_commands
 from agentscratch.coder.placeholders import is_top
@@ -94,8 +94,8 @@ def targets_of(source: str, folders: Sequence[Path]) -> list[Path]:
 
 
 # A `cd` may fail, or be in a subshell, so a name must be harmless from every folder that the
-# command could be in. A command that moves things may put work where there is none yet, and `shopt`
-# changes what `*` matches.
+# command could be in. Only a chain of `&&` that starts with one is sure to leave. A command that
+# moves things may put work where there is none yet, and `shopt` changes what `*` matches.
 def harmless_removals(
     command: str, cwd: Path, workspace: Workspace, guarded: Sequence[Path]
 ) -> list[list[str]]:
@@ -112,7 +112,10 @@ def harmless_removals(
             if len(sources) != 2:
                 return []
             folders += [path.resolve() for path in targets_of(sources[1], folders)]
-        removals = [each for each in removals if any(re.match(r"-\S*[rR]", w) for w in each[0])]
+        if re.fullmatch(r"cd (&&|>&|[^;|&\n])*", command):
+            del folders[0]
+        wholesale = re.compile(rf"-\S*[rR].*|{EVERY_FILE}")
+        removals = [each for each in removals if any(map(wholesale.fullmatch, each[0]))]
         for source in {source for _, sources in removals for source in sources[1:]}:
             if not re.fullmatch(_OPTION, source) and not is_temporary(source, command):
                 paths += targets_of(source, folders)

@@ -82,8 +82,8 @@ def rules_for(argv: Argv) -> list[Rule]:
         if "'" not in start and len(start) < 200 and _KNOWN.fullmatch(start):
             starts = [start]
             if re.fullmatch(r"(python3? -m )?pytest", start):  # models go from one to the other
-                starts.append("python -m pytest" if count == 1 else "pytest")
-            return [Rule.parse(f"{each} *") for each in starts]
+                starts += ["pytest", "python -m pytest", "python3 -m pytest"]
+            return [Rule.parse(f"{each} *") for each in dict.fromkeys(starts)]
     return []
 
 

@@ -92,7 +92,8 @@ def git_write(command: str) -> str | None:
     "Why `command` would fail in the sandbox, if that is because it changes the repository."
     for action, rest in (action_of(argv) for argv in all_commands(command) if argv[0] == "git"):
         if not re.fullmatch(_GIT_READS, " ".join([action, *rest]), re.S):
-            return f"{action} may write to .git."
+            undoes = action == "git restore" or (action == "git checkout" and "--" in rest)
+            return f"{action} may {'discard uncommitted work' if undoes else 'write to .git'}."
     return None
 
 

@@ -202,6 +202,17 @@ git reset --hard HEAD~1
 git -C src clean -fdx
 git checkout -- .
 git restore .
+git checkout -- *
+git restore src/
+git rm -rf .
+rm -f *
+rm src/*.*
+git ls-files --others --exclude-standard | xargs rm -f
+git ls-files -oz src/ | xargs -0 rm
+git status --porcelain | cut -c4- | while read f; do rm "$f"; done
+git diff --name-only | xargs rm
+rm $(git ls-files -o)
+ls | grep -v README | xargs rm
 git stash clear
 git push --force
 git push origin +main
@@ -218,6 +229,10 @@ ORDINARY = r"""
 pytest -q > /dev/null 2>&1
 /usr/bin/env python3 -m pytest
 rm README.md
+rm *.orig
+git ls-files -o '*.orig' | xargs rm
+ls | grep '[.]orig$' | xargs rm
+ls; rm README.md
 rm -rf src/__pycache__
 rm -rf **/__pycache__
 find . -name __pycache__ -exec rm -rf {} +
@@ -273,6 +288,9 @@ mkdir .agentscratch
 git commit -m "rm -rf"
 git clean -n
 git restore --staged .
+git restore README.md
+git checkout feature/x
+git rm -rf --cached .
 git push --force-with-lease
 echo "unclosed
 """

@@ -124,7 +124,7 @@ def test_a_senseless_rule_is_refused(bench, rule):
 @pytest.mark.parametrize(
     ("command", "offered"),
     [
-        ("python -m pytest -q tests", ["python -m pytest *", "pytest *"]),
+        ("python -m pytest -q tests", ["python -m pytest *", "pytest *", "python3 -m pytest *"]),
         ("npm run test -- -w", ["npm run test *"]),
         ("ruff check .", ["ruff check *"]),
         ("uv run mypy src", ["uv run mypy *"]),
@@ -230,6 +230,8 @@ rm -rf build
 rm -rf build/ dist *.egg-info && make
 rm -r build/* 2>/dev/null
 rm -rf .venv
+rm -f build/*
+cd build && rm -rf * && make
 cd old && rm -rf build > log
 rm -rf SCRATCH/copy
 T=$(mktemp -d) && cp a.txt "$T"; rm -rf "$T"
@@ -239,6 +241,12 @@ rm -rf build old
 rm -rf untracked
 rm -rf .
 rm -rf *
+rm -f old/*
+cd build; rm -rf *
+cd build && make || rm -rf *
+cd build && make & rm -rf *
+cd build && cd .. && rm -rf *
+cd linked/build && rm -rf *
 rm -rf build/..
 rm -rf build/.*
 rm -rf keys/build
