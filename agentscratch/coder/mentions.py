@@ -25,6 +25,7 @@ _MENTION = re.compile(
       | (?<![^\s(\[])@(?: "(?P<quoted>[^"\n]+)" | (?P<bare>(?:\\[ ]|[^ \t\r\n])+) )""",
     re.VERBOSE | re.MULTILINE,
 )
+_AFTER_NAME = re.compile(r"(['’]s|(:\d+|#L\d+)(:\d+|-L?\d+)?)$")  # a possessive, or line numbers
 
 
 def _names(text: str, workspace: Workspace) -> Iterator[str]:
@@ -34,7 +35,7 @@ def _names(text: str, workspace: Workspace) -> Iterator[str]:
             yield found["quoted"]
         elif word := (found["bare"] or "").replace("\\ ", " "):
             exists = os.path.lexists(workspace.root / os.path.expanduser(word))
-            yield word if exists else re.sub(r"['’]s$", "", word.rstrip(".,;:!?)]\"'"))
+            yield word if exists else _AFTER_NAME.sub("", word.rstrip(".,;:!?)]\"'"))
 
 
 def _block(real: Path, workspace: Workspace) -> Block:

@@ -32,7 +32,8 @@ def attached(text, root, **options):
 
 @pytest.mark.parametrize(
     "text",
-    ["@src/a.py", "Is (@src/a.py) ok?", "See @src/a.py's end", "@src/a.py, @./src/a.py.\r\n"],
+    ["@src/a.py", "Is (@src/a.py) ok?", "See @src/a.py's end", "@src/a.py, @./src/a.py.\r\n"]
+    + ["@src/a.py:2", "@src/a.py:2:7:", "@src/a.py#L1-2", "See @src/a.py#L1-L2."],
 )
 def test_a_mention_attaches_its_file_once(root, text):
     assert attached(text, root) == (["src/a.py"], "Attached src/a.py.")

@@ -19,6 +19,8 @@ from agentscratch.coder.terminal._screen import Screen
 def answer_in(line: str | None, question: Question) -> Answer | None:
     "What a typed line means, or `None` if it is not an answer. No line at all means no."
     word, _, reason = ("n" if line is None else line).strip().partition(" ")
+    if word.lower() == "no" and reason:  # "no tests, just lint" would be reversed by losing a word
+        return Answer(False, reason=f"{word} {reason}")
     word = word.lower().rstrip(",.:")
     if word in ("n", "no"):
         return Answer(False, reason=reason.strip())

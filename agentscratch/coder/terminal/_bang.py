@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from pathlib import Path
 
 from agentscratch import attachment
@@ -17,6 +18,10 @@ def run_own(command: str, folder: Path, screen: Screen) -> tuple[Block, bool]:
     "A record for the model, and whether the command was left to finish."
     if not command:
         raise ValueError("Put a command after the !, as in: !git status")
+    if re.search(r"(?<![&\\])&$", command):
+        raise ValueError(
+            "Not run: nothing outlives a ! command. Ask the agent to start it as a job."
+        )
 
     def show(piece: str) -> None:
         screen.coming = with_output(screen.coming, piece)

@@ -150,6 +150,8 @@ class Keyboard:
                 if key in ENTER:
                     self._press(keys[index:])
                     return line.strip()
+                if key == ESC:
+                    self.remember(line)
                 if key == ESC and self.screen.busy:
                     self._stop()  # and go on waiting, since to stop is not to say no
                 elif key == ESC or (key == CTRL_D and not line):

@@ -17,7 +17,9 @@ from agentscratch.coder.approvals.risks import visible
 from agentscratch.coder.config import load_config, untrusted
 from agentscratch.coder.terminal._asking import Asker
 from agentscratch.coder.terminal._chat import Chat, chat, prompt_from, take_turn
+from agentscratch.coder.terminal._commands import COMMANDS, command_in, offered
 from agentscratch.coder.terminal._commands.conversation import recap
+from agentscratch.coder.terminal._commands.project import INIT
 from agentscratch.coder.terminal._commands.settings import sandbox_warning
 from agentscratch.coder.terminal._display import Display
 from agentscratch.coder.terminal._events import EventLines
@@ -116,6 +118,20 @@ def with_piped(prompt: str | list[Block], piped: str | None) -> str | list[Block
     return [*files, {"type": "text", "text": text}] if files else text
 
 
+def only_prompt(
+    line: str, agent: CodingAgent, screen: Screen, keyboard: Keyboard | None
+) -> str | list[Block]:
+    "Of the slash commands, `/init` and skills make a prompt. The others need a conversation."
+    name, argument = command_in(line) or ("", "")
+    if (name, argument) == ("init", ""):
+        return INIT
+    if name in COMMANDS or name not in offered(agent.skills):
+        return prompt_from(line, agent, screen, keyboard)
+    files = prompt_from(argument, agent, screen, keyboard)
+    skill = {"type": "text", "text": agent.skills.prompt(name, argument)}
+    return [skill] if isinstance(files, str) else [*files[:-1], skill]
+
+
 # Another program in the same pipeline, such as a pager, may want the keys. So we listen only when
 # the answer is coming to the screen.
 def run_once(
@@ -147,7 +163,10 @@ def run(request: Request, outcome: Outcome, signals: list[int]) -> None:
     "Do what was asked, keeping `outcome` up to date."
     screen = Screen(console_on(sys.stdout if outcome.on_screen else sys.stderr))
     if not request.cwd.is_dir():
-        raise ValueError(f"--cwd must be a folder, and {request.cwd} is not one.")
+        raise ValueError(
+            f"-c or --cwd must be a folder, and {request.cwd} is not one. To go on with the latest "
+            "conversation, use --continue."
+        )
     piped, keyboard = piped_input(screen), keyboard_for(screen)
     prompt = with_piped(request.prompt or "", piped)
     talking = request.prompt is None and keyboard is not None and outcome.on_screen
@@ -172,7 +191,7 @@ def run(request: Request, outcome: Outcome, signals: list[int]) -> None:
                 chat(agent, screen, keyboard, signals)
                 outcome.end("interrupted" if signals else "done", "The conversation is over.")
             else:
-                typed = prompt_from(request.prompt or "", agent, screen, keyboard)
+                typed = only_prompt(request.prompt or "", agent, screen, keyboard)
                 run_once(agent, with_piped(typed, piped), screen, keyboard)
         finally:
             outcome.session = agent.session.id if agent.session.path.exists() else None

@@ -221,6 +221,15 @@ def test_only_exact_words_approve():
     assert answer_in("a", Question(offered.call, "", "", None)) is None
 
 
+@pytest.mark.parametrize(
+    ("line", "reason"),
+    [("n use tabs", "use tabs"), ("No, use tabs", "use tabs"), ("No tabs", "No tabs"), ("no", "")],
+)
+def test_a_refusal_keeps_its_meaning(line, reason):
+    question = Question(ToolCall("1", "shell", {}), "", "", None)
+    assert answer_in(line, question) == Answer(False, reason=reason)
+
+
 @pytest.fixture
 def agent(project, screen):
     with CodingAgent(project, approval="auto-edit", plugins=[Display(screen)]) as agent:

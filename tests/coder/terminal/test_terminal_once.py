@@ -208,6 +208,16 @@ def test_only_the_users_own_words_attach_a_file(project, simulator):
     assert "A stranger says" in sent and ".env is not attached" in done.stderr
 
 
+def test_the_prompt_may_be_a_skill_or_init(project, simulator):
+    (folder := project / ".agents/skills/release").mkdir(parents=True)
+    (folder / "SKILL.md").write_text("---\nname: release\ndescription: Ships.\n---\nTag it first.")
+    for prompt in ("/release 1.2 of @a.py", "/init", "/etc"):
+        code(prompt, piped="And this.")
+    skill, init, other = (str(request["messages"]) for request in simulator.requests)
+    assert all(words in skill for words in ("Tag it first.", "1.2", "x = 1", "And this."))
+    assert "AGENTS.md" in init and "/etc" in other
+
+
 def test_the_demo_leaves_the_user_alone(project, monkeypatch, simulator):
     (settings := project.parent / "home" / "agentscratch").mkdir(parents=True)
     (settings / "config.toml").write_text("not toml")

@@ -179,6 +179,8 @@ def test_words_that_come_too_late_and_esc_at_a_question(project, simulator):
         person.sees(r"\] y$")
         person.press("\x1b")
         assert "Stopped." in person.sees(PROMPT)
+        person.press("\x1b[A")
+        person.sees("^> y$")  # a half-typed answer is not lost
         assert not (project / "no").exists() and len(simulator.requests) == 2
 
 
@@ -281,6 +283,7 @@ def test_own_commands_files_and_a_plan(project, simulator):
     simulator.script("I approve", edit, "Mended.")
     with Person("--approval", "auto-edit") as person:
         person.sees(PROMPT)
+        assert "nothing outlives" in person.enter("!sleep 600 &")
         person.enter("!!echo private")
         person.enter("!seq 41 42; sleep 600", "\n41\n42")
         person.press("\x1b")

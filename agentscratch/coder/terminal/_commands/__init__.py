@@ -14,7 +14,7 @@ from agentscratch.coder.terminal._commands import conversation, project, setting
 from agentscratch.coder.terminal._commands.base import Commands
 from agentscratch.coder.terminal._panels import columns
 
-__all__ = ["ARGUMENTS", "NAMES", "Commands", "about", "command_in", "obey", "offered"]
+__all__ = ["ARGUMENTS", "COMMANDS", "NAMES", "Commands", "about", "command_in", "obey", "offered"]
 
 KEYS = {
     "@path": "Attach a file or an image.",
