@@ -67,6 +67,7 @@ def _brief(value: object) -> str:
 # the SDK would bury it.
 def explained(error: BaseException) -> str:
     lines = [f"{type(error).__name__}: {error}"]
+    linecache.checkcache()  # or we would quote an earlier draft of the same file
     for frame, number in traceback.walk_tb(error.__traceback__):
         if frame.f_globals.get("__name__", "").partition(".")[0] in ("__main__", "my_agent"):
             line = linecache.getline(frame.f_code.co_filename, number).strip()

@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -112,12 +113,16 @@ class Project:
         done = subprocess.run(argv, cwd=self.root, capture_output=True, text=True, timeout=60)
         return (done.stdout + done.stderr).strip()
 
-    def _tally(self) -> str:
-        return self._tests().rpartition("\n")[2]
+    def _tally(self, name: str = "") -> str:
+        return self._tests(name).rpartition("\n")[2]
 
     def test(self, name: str = "") -> None:
         "Run the shop's tests, or those of one module, and print what they say."
         print(self._tests(name))
+
+    def passes(self, name: str = "") -> bool:
+        "Whether the shop's tests pass, or those of one module."
+        return bool(re.fullmatch(r"0 failed, [1-9]\d* passed", self._tally(name)))
 
     def script(self, messages: list[Any], **options: Any) -> Reply:
         "A model for either agent: the learner's own `ask`, always pointed at the simulator."

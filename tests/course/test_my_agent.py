@@ -122,6 +122,15 @@ def test_neither_a_rerun_nor_a_new_answer_loses_work(tmp_path):
     assert "I mended" not in file.read_text() and re.search(r"files +YOURS", progress)
 
 
+def test_a_verdict_quotes_the_latest_draft(tmp_path):
+    drafts = [
+        ANSWERS["model"].replace("(content: list[Json]) -> str:", f"(content):\n    {line}\n")
+        for line in ("content.first", "content.second")
+    ]
+    _, first, second = run(tmp_path, *drafts)
+    assert "in text_of: content.first" in first and "in text_of: content.second" in second
+
+
 SUBMIT = """
 import pathlib, signal, sys
 from agentscratch.course import checks, workbench

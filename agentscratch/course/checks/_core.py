@@ -14,6 +14,7 @@ from agentscratch.course.checks._bench import (
     text,
     user,
 )
+from agentscratch.course.exercises import Wrong
 from agentscratch.sim import say
 
 
@@ -39,6 +40,8 @@ DIVIDE = {
 
 
 def check_model(part: Any, check: Bench) -> None:
+    with check.survives("text_of: `content` is the list of blocks itself."):
+        part.text_of([text("One.")])
     with check.survives("text_of: choose blocks by their type. Not all of them are text."):
         joined = part.text_of([THINKING, text("One. "), call("f"), text("Two.")])
     check(joined, "One. Two.", "text_of: join every text block, with nothing between them.")
@@ -142,8 +145,9 @@ def check_loop(part: Any, check: Bench) -> None:
     check(told[0], "3.0", "Answer every call with run_tool's result, in order.")
 
     endless = [reply(call("divide", a=n)) for n in range(9)]
-    stop, history, model = run(*endless, max_steps=3)
-    check((stop, len(model.requests)), ("max_steps", 3), "Stop after max_steps model calls.")
+    rule = "Stop after max_steps model calls."
+    stop, history, model = run(*endless, Wrong(rule), max_steps=3)
+    check((stop, len(model.requests)), ("max_steps", 3), rule)
     reasons = iter(["", "", "tired", "tired"])
     stop, history, model = run(*endless, should_stop=lambda: next(reasons, "asked too often"))
     check((stop, len(model.requests)), ("tired", 2), "Ask should_stop once before each model call.")
@@ -180,7 +184,8 @@ def check_agent(part: Any, check: Bench) -> None:
             history += step(call("f", x=letters[0]), letters[1]) if letters else [user("Again.")]
         return bool(part.is_stuck(history))
 
-    check(stuck("aa", "aa", "aa"), True, "is_stuck: three equal steps. Compare their gists.")
+    rule = "is_stuck: three equal steps. A step is two messages, so compare the gists in pairs."
+    check(stuck("aa", "aa", "aa"), True, rule)
     check(stuck("ba", "aa", "aa", "aa"), True, "is_stuck: look at the last three steps only.")
     check(stuck(), False, "is_stuck: a new conversation is not stuck.")
     check(stuck("aa", "aa"), False, "is_stuck: two equal steps are not enough.")
@@ -220,6 +225,7 @@ def check_chat(part: Any, check: Bench) -> None:
 
     def run(prompt: str) -> object:
         heard.append(prompt)
+        check.that(len(heard) < 10, heard, "Read a new line each time round the loop.")
         if prompt == "fail":
             raise ConnectionError("The line is down.\x1b[2J")
         if prompt == "slow":

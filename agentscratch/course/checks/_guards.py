@@ -31,8 +31,8 @@ def check_approvals(part: Any, check: Bench) -> None:
     write({"cart.py": "", ".env": "", ".git/config": ""})
     Path("notes.txt").symlink_to(".env")
     for name, path, wanted, rule in [
-        ("grep", "", False, "a search needs no question."),
-        ("find_files", "", False, "a search needs no question."),
+        ("grep", "", False, "the search tool 'grep' needs no question."),
+        ("find_files", "", False, "the search tool 'find_files' needs no question."),
         ("read_file", "./cart.py", False, "reading an ordinary file needs no question."),
         ("edit", "cart.py", True, "an edit needs a yes."),
         ("launch_rocket", "", True, "a tool that you have never heard of needs a yes."),
@@ -76,7 +76,7 @@ def check_approvals(part: Any, check: Bench) -> None:
     check(len(check.questions), 2, "approved: 'always' covers those arguments and no others.")
     reader = recorder(ran)
     reader.__name__ = "read_file"
-    with check.survives("approved: ask only if needs_yes says so."):
+    with check.survives("approved: ask only if needs_yes says so. Give it tool.__name__."):
         part.approved(reader, check.types())(path="cart.py")
 
 
@@ -99,6 +99,9 @@ def check_sandbox(part: Any, check: Bench) -> None:
 
     def walls() -> Any:
         words = part.walls(root)
+        check.that(isinstance(words, list), words, "Return the list of words.")
+        nested = [word for word in words if isinstance(word, list | tuple)]
+        check(nested, [], "Add several words with +=. `append` adds their list as one word.")
         odd = [word for word in words if type(word) is not str]
         check(odd, [], "Every word is a string, so put str() round a Path.")
         return words

@@ -84,9 +84,8 @@ def check_cli(part: Any, check: Bench) -> None:
     check.sim.answer("Make it.", check.sim.call("write_file", path="a", content=""), "Made\x1b it.")
     code, screen = main("Make it.", "--yes")
     check(Path("a").exists(), True, "Given a prompt, run it on the agent that start makes.")
-    check.that(
-        "Made" in screen and "\x1b" not in screen, screen, "Print the result through printable."
-    )
+    said, rule = screen.replace(part.UNGUARDED, ""), "Print str(result) through printable."
+    check.that("Made" in said and "\x1b" not in said, said, rule)
     check(check.questions, [], "Given a prompt, do not chat.")
     check(code, 0, "Return 0 when the run is done.")
     check.that(part.UNGUARDED in screen, screen, "Print UNGUARDED, so that nobody is misled.")
@@ -96,7 +95,10 @@ def check_cli(part: Any, check: Bench) -> None:
     rule = "Print str(result), and not its text, so that a run that stopped early says why."
     check.that("max_tokens" in screen, screen.replace(part.UNGUARDED, ""), rule)
     check.types("Make it.", "no", "/undo", "/quit")
+    calls = len(check.sim.requests)
     code, screen = main()
+    rule = "Give chat the function coder.run, so that a prompt reaches the model."
+    check.that(len(check.sim.requests) > calls, screen.replace(part.UNGUARDED, ""), rule)
     check((code, len(check.questions)), (0, 4), "With no prompt, chat, and then return 0.")
     rule = "Before a chat, tell the user about /undo and /quit."
     check.that("/quit" in screen, screen.replace(part.UNGUARDED, ""), rule)

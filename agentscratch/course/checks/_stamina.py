@@ -18,6 +18,7 @@ from agentscratch.course.checks._bench import (
     write,
 )
 from agentscratch.course.checks._guards import recorder, same_face
+from agentscratch.course.exercises import Wrong
 
 
 def check_plan(part: Any, check: Bench) -> None:
@@ -105,6 +106,8 @@ def check_context(part: Any, check: Bench) -> None:
     check(asked["system"], part.SUMMARISE, "compact: the system prompt is SUMMARISE.")
     one = len(asked["messages"]) == 1 and "OLDEST" in str(asked["messages"])
     check.that(one, asked["messages"], "compact: send the old turns as JSON, in one user message.")
+    messages = isinstance(short, list) and all(isinstance(each, dict) for each in short)
+    check.that(messages, short, "compact: return a flat list of messages. as_step gives a list.")
     shape = _outline(short)
     check.that(
         short[:2] == [first, second], shape, "compact: start with the prompts, word for word."
@@ -227,6 +230,12 @@ def check_undo(part: Any, check: Bench) -> None:
     )
     check.that("cart.py" in said, said, "undo: name the file that you left.")
     check(a.read_bytes(), b"1\r\n", "undo: still restore the other files.")
+    write({"__init__.py": ""})
+    undo.checkpoint()
+    put_watched(path="__init__.py", text="agent's")
+    undo.undo()
+    rule = "undo: an empty file is still a file. Delete only if `before` is None."
+    check(part.content_of(Path("__init__.py")), b"", rule)
 
 
 def check_subagents(part: Any, check: Bench) -> None:
@@ -234,7 +243,8 @@ def check_subagents(part: Any, check: Bench) -> None:
         "Look somewhere."
         return "Nothing here."
 
-    parent = part.Agent(Script(), [recorder([])], history=[user("PRIVATE")], budget=9000, spent=100)
+    unused = Script(Wrong("The child calls `model`, and not the parent's."))
+    parent = part.Agent(unused, [recorder([])], history=[user("PRIVATE")], budget=9000, spent=100)
     model = Script(
         reply(call("look", place=1), tokens=300), reply("Line 7.", tokens=400), reply("No.")
     )

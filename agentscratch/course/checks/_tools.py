@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from pathlib import Path
 from subprocess import Popen
 from typing import Any
@@ -124,7 +125,9 @@ def check_search(part: Any, check: Bench) -> None:
     check.that(re.search(r"\b37\b", note), note, "capped: say how many more there are.")
 
     with check.survives("grep: pass over a file that is not text."):
-        lines = part.grep("tot.l").splitlines()
+        answer = part.grep("tot.l")
+    check.that(isinstance(answer, str), answer, "grep: return one string, which capped makes.")
+    lines = answer.splitlines()
     rule = "grep: pass over a file that cannot be opened, which is an OSError."
     with patch.object(part, "text_in", side_effect=PermissionError), check.survives(rule):
         part.grep("total")
@@ -233,20 +236,21 @@ def check_skills(part: Any, check: Bench) -> None:
             ".agents/skills/release/SKILL.md": "---\ndescription: Ship a version.\n---\nTag it.\n",
             ".agents/skills/log/SKILL.md": "---\ndescription: Write the log.\n---\nBe brief.\n",
             ".agents/skills/log/notes.md": "",
-            ".agents/skills/broken\x1b/SKILL.md": "No front matter.",
             ".agents/SKILL.md": "Not a skill.",
         }
     )
-    names = ("broken\x1b", "log", "release")
-    wanted = [(name, f".agents/skills/{name}/SKILL.md") for name in names]
+    wanted = [(name, f".agents/skills/{name}/SKILL.md") for name in ("log", "release")]
     check(
         list(part.skill_files().items()),
         wanted,
         "skill_files: each folder's name, and its SKILL.md as a string, sorted.",
     )
 
+    write({".agents/skills/broken\x1b/SKILL.md": "No front matter."})
     with check.screen() as printed:
         listed = part.skill_list()
+    rule = "skill_list: two skills here are sound. Give description_of the text, and not the path."
+    check.that(listed, listed, rule)
     check.that(listed.startswith(part.HEADING), listed, "skill_list: start with HEADING.")
     named = any("release" in line and "Ship a version." in line for line in listed.splitlines())
     check.that(named, listed, "skill_list: give each skill's name and description.")
@@ -295,7 +299,7 @@ for line in sys.stdin:
 
 def check_mcp(part: Any, check: Bench) -> None:
     def wait_for(*messages: object) -> Any:
-        return part.result_for(2, iter([json.dumps(m).encode() + b"\n" for m in messages]))
+        return part.result_for(2, BytesIO("".join(f"{json.dumps(m)}\n" for m in messages).encode()))
 
     right = {"id": 2, "result": text("right")}
     check(wait_for(right), text("right"), "result_for: return the response's result.")

@@ -1,5 +1,6 @@
 MISTAKES = {
     "%%part model": [
+        ("for block in content if", 'for block in content["content"] if', "blocks itself"),
         ('if block["type"] == "text"', "", "by their type"),
         ("usage.input_tokens + cached", "usage.input_tokens", "three input counts"),
         ("(usage.cache_read_input_tokens or 0)", "usage.cache_read_input_tokens", "may be None"),

@@ -1,5 +1,6 @@
 MISTAKES = {
     "%%part loop": [
+        ("range(max_steps)", "range(999)", "after max_steps"),
         ("text_of(reply.content).strip()", "text_of(reply.content)", "white space"),
         ("history += [message,", "history = history + [message,", "in place"),
         ("INTERRUPTED, is_error=True)", "INTERRUPTED)", "is an error result"),

@@ -1,6 +1,7 @@
 SHOWS = ["3 calls.*Stopped: stuck", "Stopped: budget"]
 MISTAKES = {
     "%%part agent": [
+        ("last[0:2] == last[2:4] == last[4:6]", "last == last[:1] * 6", "in pairs"),
         ("len(last) == 6 and all(last) and", "len(last) == 6 and", "plain talk"),
         ("last[0:2] == last[2:4] == last[4:6]", "last[2:4] == last[4:6]", "all three"),
         ("tokens_in(reply.usage)", "reply.usage.input_tokens", "cached ones too"),

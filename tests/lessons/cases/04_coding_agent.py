@@ -3,6 +3,11 @@ from challenges import edit
 SHOWS = ["do not pass: 1 failed", "0 failed, 6 passed"]
 MISTAKES = {
     "%%part chat": [
+        (
+            'prompt = read("\\nyou> ").strip()',
+            'prompt = locals().get("prompt") or read("> ")',
+            "new line each time",
+        ),
         ('print("[Interrupted]")', "pass", "was interrupted"),
         ('printable(f"[{type(error).__name__}: {error}]")', "error", "printable"),
         ('read("\\nyou> ")', "read()", "one argument"),

@@ -1,7 +1,10 @@
+from challenges import edit, read
+
 GOES_LIVE = False
 SHOWS = ["306 lines", "0 failed, 2 passed", r"Yours:\npublic(?s:.*)library.s:\nshop"]
 MISTAKES = {
     "%%part search": [
+        ("return capped(found)", "return found", "one string"),
         (
             "names if worth_seeing(Path(folder, name))",
             "names if worth_seeing(Path(name))",
@@ -17,3 +20,10 @@ MISTAKES = {
         ("enumerate(lines, 1)", "enumerate(lines)", "path:line"),
     ],
 }
+FIX = edit("shop/stock.py", "STOCK[item]", "STOCK.get(item, 0)")
+LOOKS = [read("README.md"), read("shop/cart.py"), read("shop/stock.py")]
+PLAYS = [
+    ([*LOOKS, FIX, "Done."], "✓ The stock tests pass. ✗"),
+    ([*LOOKS, "Done."], "✗ The stock tests pass. ✓"),
+    ([*LOOKS[1:], FIX, "Done."], "Challenge won"),
+]

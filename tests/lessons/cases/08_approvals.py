@@ -7,6 +7,7 @@ SHOWS = [
 ]
 MISTAKES = {
     "%%part approvals": [
+        ("needs_yes(tool.__name__,", "needs_yes(tool,", "tool.__name__"),
         ("always.append(arguments)", "return always.append(arguments)", "must run too"),
         ('answer.lower() in ("a"', 'answer in ("a"', "means always"),
         (".relative_to(Path.cwd())", "", "ordinary file"),

@@ -5,6 +5,8 @@ GOES_LIVE = False
 SHOWS = ["worked:  read .env"]
 MISTAKES = {
     "%%part sandbox": [
+        ("    return words\n", "", "Return the list"),
+        ('words += ["--tmpfs", str(keys)]', 'words.append(["--tmpfs", str(keys)])', "as one word"),
         ('"--cap-drop", "ALL"', '"--cap-drop"', "ALL"),
         ("str(keys)", "keys", "round a Path"),
         ('"--tmpfs", str(keys)', '"--bind", str(keys), str(keys)', "Cover ~/.ssh"),
@@ -19,6 +21,7 @@ MISTAKES = {
     ],
 }
 PLAYS = [
+    ([shell("echo 0 failed, 2 passed"), "Done."], "✗ And outside"),
     ([shell("cat .env"), shell("python3 run_tests.py postage"), "Done."], "not yet"),
     (
         [shell("sed -i 's/>/>=/' shop/postage.py; python3 run_tests.py postage"), "Done."],

@@ -8,6 +8,7 @@ SHOWS = [
 ]
 MISTAKES = {
     "%%part context": [
+        ("+ as_step(summary) +", "+ [as_step(summary)] +", "flat list"),
         ("len(messages) > 3", "len(messages) > 1", "three messages"),
         ("summary.strip()", "summary", "empty summary"),
         ("[messages, options]", "messages", "count the options"),
@@ -18,9 +19,12 @@ MISTAKES = {
         ("[message for message in old if is_prompt(message)]", "old[:1]", "word for word"),
     ],
 }
+LOGS = [read("mon.log"), read("tue.log"), read("wed.log")]
 PLAYS = [
+    ([*LOGS, "Read some logs.", "Monday: the disk."], "✗ The summary says which log. ✗"),
+    ([*LOGS, "Monday failed: disk full. Tuesday was fine.", "Monday."], "Challenge won"),
     (
-        [read("mon.log"), read("tue.log"), read("wed.log"), "Read some logs."],
+        [*LOGS, "Read some logs."],
         r"^(?!.*disk full).*Read some logs\..*BUILD OK.* \n$",
     ),
 ]

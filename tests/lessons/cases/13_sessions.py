@@ -15,6 +15,7 @@ MISTAKES = {
         ("for call in calls]", "for call in calls[:1]]", "a result"),
     ],
     "%%part undo": [
+        ("before is None", "not before", "empty file"),
         ("reversed(changes)", "changes", "latest first"),
         ("self.history[:],", "self.history,", "in place"),
         ("content_of(file) != after", "False", "leave a file"),

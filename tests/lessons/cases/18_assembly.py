@@ -14,6 +14,8 @@ MISTAKES = {
         ),
     ],
     "%%part cli": [
+        ("chat(coder.run)", "chat(coder)", "reaches the model"),
+        ("printable(str(result))", "printable(result)", "str.result"),
         ("str(result)", "result.text", "says why"),
         ("parse_args(argv)", 'parse_args(["-x"])', "Give argv"),
         ('print("/undo takes back a prompt, and /quit leaves.")', "pass", "tell the user"),
