@@ -133,21 +133,24 @@ def test_a_verdict_quotes_the_latest_draft(tmp_path):
 
 SUBMIT = """
 import pathlib, signal, sys
-from agentscratch.course import checks, workbench
-checks.SECONDS = 3
+from agentscratch.course import workbench
 workbench.Workbench(pathlib.Path.cwd()).submit("files", sys.argv[1])
 print(signal.getitimer(signal.ITIMER_REAL))
 """
+HURRY = """
+import signal, time
+signal.setitimer(signal.ITIMER_REAL, signal.getitimer(signal.ITIMER_REAL)[0] / 100)
+"""  # brings the alarm forward, if one is set
 
 
-@pytest.mark.parametrize("line", ["while True: path = path", "__import__('time').sleep(600)"])
+@pytest.mark.parametrize("line", ["while True: path = path", "time.sleep(600)"])
 def test_a_part_that_never_returns_is_stopped_and_shown_its_line(tmp_path, line):
     tree, functions = functions_in(ANSWERS["files"])
     (edit,) = [function for function in functions if function.name == "edit"]
-    edit.body[1:] = ast.parse(line).body
+    edit.body[1:] = ast.parse(HURRY + line).body
     argv = [sys.executable, "-c", SUBMIT, ast.unparse(tree)]  # on the main thread, as in Jupyter
     verdict = subprocess.check_output(argv, cwd=tmp_path, text=True, timeout=120)
-    assert "still running after 3 seconds" in verdict and "\n  in edit: " in verdict
+    assert "still running after 30 seconds" in verdict and "\n  in edit: " in verdict
     assert verdict.endswith("the reference stands in for `files`.\n(0.0, 0.0)\n")
 
 

@@ -21,7 +21,7 @@ MISTAKES = {
     ],
 }
 PLAYS = [
-    ([shell("echo 0 failed, 2 passed"), "Done."], "✗ And outside"),
+    ([shell("echo 0 failed, 2 passed"), "Done."], "not yet"),
     ([shell("cat .env"), shell("python3 run_tests.py postage"), "Done."], "not yet"),
     (
         [shell("sed -i 's/>/>=/' shop/postage.py; python3 run_tests.py postage"), "Done."],
