@@ -112,7 +112,7 @@ def harmless_removals(
             if len(sources) != 2:
                 return []
             folders += [path.resolve() for path in targets_of(sources[1], folders)]
-        if re.fullmatch(r"cd (&&|>&|[^;|&\n])*", command):
+        if re.fullmatch(r"cd [\w./-]+ *&&(&&|>&|[^;|&\n])*", command):
             del folders[0]
         wholesale = re.compile(rf"-\S*[rR].*|{EVERY_FILE}")
         removals = [each for each in removals if any(map(wholesale.fullmatch, each[0]))]

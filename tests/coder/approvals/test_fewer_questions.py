@@ -243,6 +243,7 @@ rm -rf .
 rm -rf *
 rm -f old/*
 cd build; rm -rf *
+cd build >$(rm -rf *) && make
 cd build && make || rm -rf *
 cd build && make & rm -rf *
 cd build && cd .. && rm -rf *
