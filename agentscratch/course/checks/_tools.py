@@ -247,6 +247,8 @@ def check_skills(part: Any, check: Bench) -> None:
     )
 
     write({".agents/skills/broken\x1b/SKILL.md": "No front matter."})
+    found, rule = list(part.skill_files()), "skill_files: list a skill even if it is faulty."
+    check.that(found == ["broken\x1b", "log", "release"], found, rule)
     with check.screen() as printed:
         listed = part.skill_list()
     rule = "skill_list: two skills here are sound. Give description_of the text, and not the path."

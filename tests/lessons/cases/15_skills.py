@@ -2,6 +2,7 @@ GOES_LIVE = False
 SHOWS = ["Unreleased\\n\\n- \\[cart\\]", r"Yours finds: changelog\n.*finds: changelog release"]
 MISTAKES = {
     "%%part skills": [
+        ('SKILL.md"))\n', "SKILL.md\")) if b'---' in file.read_bytes()\n", "faulty"),
         ("description_of(read_guide(path))", "description_of(path)", "not the path"),
         ("{', '.join(files) or 'none'}", "", "mention 'release'"),
         ("{read_guide(files[name])}", "{Path(files[name]).read_text()}", "link to a secret"),
