@@ -93,17 +93,20 @@ class Person:
             return False  # not the prompt, but the start of a message that is being shown again
         return re.search(pattern, text, re.DOTALL)
 
-    def sees(self, pattern):
+    def waits(self, condition, wanted):
         deadline = time.monotonic() + PATIENCE
-        while not self.shows(pattern):
-            assert self.look() and time.monotonic() < deadline, f"No {pattern!r} in:\n{self.text}"
+        while not condition():
+            assert self.look() and time.monotonic() < deadline, f"No {wanted!r} in:\n{self.text}"
         return self.text
+
+    def sees(self, pattern):
+        return self.waits(lambda: self.shows(pattern), pattern)
 
     def sees_menu(self, words):
         """Wait for `words` in the menu of completions, which is drawn below the cursor."""
-        deadline = time.monotonic() + PATIENCE
-        while not (self.raw.endswith(FRAME_END) and words in "\n".join(self.screen.display)):
-            assert self.look() and time.monotonic() < deadline, f"No menu with {words!r}."
+        self.waits(
+            lambda: self.raw.endswith(FRAME_END) and words in "\n".join(self.screen.display), words
+        )
 
     def press(self, keys):
         self.row = self.screen.cursor.y

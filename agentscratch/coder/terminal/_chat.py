@@ -82,6 +82,14 @@ def prompt_from(
     )
 
 
+def files_from(
+    text: str, agent: CodingAgent, screen: Screen, keyboard: Keyboard | None
+) -> list[Block]:
+    "Only the files that `text` mentions, to go ahead of other words."
+    prompt = prompt_from(text, agent, screen, keyboard)
+    return [] if isinstance(prompt, str) else prompt[:-1]
+
+
 def is_message(line: str) -> bool:
     return not (command_in(line) or line.startswith("!"))
 
@@ -185,8 +193,7 @@ class Chat(Plugin):
             if not text:
                 return True
         typed = command[1] if command else line  # a skill's own text attaches nothing
-        files = prompt_from(typed, self.agent, self.screen, self.keyboard)
-        blocks = [*self._ran, *([] if isinstance(files, str) else files[:-1])]
+        blocks = [*self._ran, *files_from(typed, self.agent, self.screen, self.keyboard)]
         self.screen.say("")
         return self._turn([*blocks, {"type": "text", "text": text}] if blocks else text, line)
 

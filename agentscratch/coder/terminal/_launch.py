@@ -16,7 +16,7 @@ from agentscratch.coder.agent import CodingAgent
 from agentscratch.coder.approvals.risks import visible
 from agentscratch.coder.config import load_config, untrusted
 from agentscratch.coder.terminal._asking import Asker
-from agentscratch.coder.terminal._chat import Chat, chat, prompt_from, take_turn
+from agentscratch.coder.terminal._chat import Chat, chat, files_from, prompt_from, take_turn
 from agentscratch.coder.terminal._commands import COMMANDS, command_in, offered
 from agentscratch.coder.terminal._commands.conversation import recap
 from agentscratch.coder.terminal._commands.project import INIT
@@ -127,9 +127,8 @@ def only_prompt(
         return INIT
     if name in COMMANDS or name not in offered(agent.skills):
         return prompt_from(line, agent, screen, keyboard)
-    files = prompt_from(argument, agent, screen, keyboard)
-    skill = {"type": "text", "text": agent.skills.prompt(name, argument)}
-    return [skill] if isinstance(files, str) else [*files[:-1], skill]
+    files = files_from(argument, agent, screen, keyboard)
+    return [*files, {"type": "text", "text": agent.skills.prompt(name, argument)}]
 
 
 # Another program in the same pipeline, such as a pager, may want the keys. So we listen only when

@@ -50,11 +50,12 @@ def _unforeseen(error: BaseException) -> str:
     "The error, the learner's lines that led to it, and the line of the check that called them."
     ours = [f for f in traceback.extract_tb(error.__traceback__) if f.name.startswith("check_")]
     lines = [f"\n  The check was trying: {frame.line}" for frame in ours[:1]]
-    if isinstance(error, TypeError | AttributeError) and "\n  in " not in explained(error):
+    theirs = explained(error)
+    if isinstance(error, TypeError | AttributeError) and "\n  in " not in theirs:
         lines.append("\n  Does your function take and return what its first line promises?")
     if isinstance(error, NameError):
         lines.append("\n  A part is a file of its own, and cannot see the notebook's other cells.")
-    return explained(error) + "".join(lines)
+    return theirs + "".join(lines)
 
 
 def judge(part: str, load: Callable[[], ModuleType]) -> Verdict:
