@@ -40,11 +40,7 @@ _RULES = [
         rf"{_FORCE}| ({_WHOLE_FOLDER}|--discard-changes) ",
         "discards uncommitted work",
     ),
-    (
-        "git restore",
-        rf"^(?! (--staged|-S) [^-]*$).* ({_WHOLE_FOLDER}) ",
-        "discards uncommitted work",
-    ),
+    ("git restore", f" ({_WHOLE_FOLDER}) ", "discards uncommitted work"),
     ("git rm", rf"^(?!.* --cached )(?=.*{_RECURSIVE}).*{_FORCE}", "discards uncommitted work"),
     ("git stash", "^ clear ", "discards stashed work"),
     ("git push", rf"{_FORCE}| (--mirror|--delete|-d|[+:]\S+) ", "overwrites a remote's history"),
@@ -66,6 +62,15 @@ def action_of(argv: list[str]) -> tuple[str, list[str]]:
     while rest and rest[0].startswith("-"):  # git's own options come before the action
         rest = rest[2 if rest[0] in ("-C", "-c", "--git-dir", "--work-tree") else 1 :]
     return " ".join(["git", *rest[:1]]), rest[1:]
+
+
+def only_unstages(action: str, arguments: list[str]) -> bool:
+    "Is this a `git restore` of the index alone, which leaves the files as they are?"
+    options = {word for word in takewhile("--".__ne__, arguments) if word.startswith("-")}
+    others = (
+        word for word in options if not re.fullmatch(r"-[Sq]|--(staged|quiet|source=.*)", word)
+    )
+    return action == "git restore" and bool(options & {"-S", "--staged"}) and not any(others)
 
 
 # A `find` is narrowed by a test of the name that comes before the action, and that holds on every
@@ -139,7 +144,7 @@ def harm_of(
             return f"rm deletes all that {action} lists"
         named = action == "rm" and targets and all(re.fullmatch(_CACHES, word) for word in targets)
         found = re.fullmatch(_FINDS_CACHES, " ".join(before))  # and this is the `rm` that it runs
-        if (named or found) and not vendored:
+        if ((named or found) and not vendored) or only_unstages(action, arguments):
             continue
         joined = f" {' '.join(word[:200] for word in arguments)} "
         for programs, pattern, harm in _RULES:

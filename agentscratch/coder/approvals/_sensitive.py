@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import islice, pairwise
 from pathlib import Path
 
-from agentscratch.coder.approvals._destructive import action_of
+from agentscratch.coder.approvals._destructive import action_of, only_unstages
 from agentscratch.coder.approvals.bash import all_commands, loose_parse
 from agentscratch.coder.repository import git, secret_shown
 from agentscratch.coder.shell import in_scratch
@@ -93,6 +93,7 @@ def git_write(command: str) -> str | None:
     for action, rest in (action_of(argv) for argv in all_commands(command) if argv[0] == "git"):
         if not re.fullmatch(_GIT_READS, " ".join([action, *rest]), re.S):
             undoes = action == "git restore" or (action == "git checkout" and "--" in rest)
+            undoes = undoes and not only_unstages(action, rest)
             return f"{action} may {'discard uncommitted work' if undoes else 'write to .git'}."
     return None
 

@@ -204,6 +204,8 @@ git checkout -- .
 git restore .
 git checkout -- *
 git restore src/
+git restore --staged --worktree .
+git restore -SW .
 git rm -rf .
 rm -f *
 rm src/*.*
@@ -288,6 +290,8 @@ mkdir .agentscratch
 git commit -m "rm -rf"
 git clean -n
 git restore --staged .
+git restore --staged -- .
+git restore src/ -S
 git restore README.md
 git checkout feature/x
 git rm -rf --cached .

@@ -12,6 +12,7 @@ from approval_helpers import ALWAYS, NO, YES, Bench, needs_sandbox, sh, write
 from agentscratch import Plugin, ToolCall
 from agentscratch.coder.approvals import Answer, Approvals, Question, Rule, SavedRules
 from agentscratch.coder.approvals._rules import rules_for
+from agentscratch.coder.approvals._sensitive import git_write
 from agentscratch.coder.approvals.risks import risk_of
 from agentscratch.coder.shell import shell_tool
 from agentscratch.coder.shell._scratch import scratch_for
@@ -171,6 +172,23 @@ def test_a_rule_lets_a_script_commit_but_not_stage_a_secret(repo, mode):
 
 
 @needs_sandbox
+@pytest.mark.parametrize(
+    ("options", "discards"),
+    [
+        ("", True),
+        ("--staged", False),
+        ("-S --source=HEAD", False),
+        ("--staged --worktree", True),
+        ("--staged -W", True),
+        ("-SW", True),
+        ("--staged --work", True),
+        ("-- --staged", True),
+    ],
+)
+def test_unstaging_is_not_said_to_discard_work(options, discards):
+    assert ("discard" in git_write(f"git restore {options} a.py")) is discards
+
+
 def test_in_auto_a_command_leaves_the_sandbox_only_if_the_model_asks(repo):
     repo.start("auto", NO, allowed_commands=["make test *"]).do(sh("make test"))
     assert repo.has("ran") and not repo.has("../outside/ran")
