@@ -6,6 +6,7 @@ does a stray Enter.
 
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
 
 from agentscratch import Plugin, Run, ToolCall, ToolResult
 from agentscratch.coder.approvals import Answer, Question
@@ -87,13 +88,14 @@ class Asker(Plugin):
 
     def ask(self, question: Question) -> Answer:
         run, screen, answer = self._run.get(), self.display.screen, None
+        show = partial(show_question, question, screen, self.display.name_of(run))
         with screen.paused():  # no spinner, and no other thread's output
-            show_question(question, screen, self.display.name_of(run))
+            show()
             prompt = f"Allow? [{'/'.join(key.split()[0] for key in options_for(question))}]"
             hint = "To give an instruction, put n before it."
             hint = "To run it, type the whole word yes." if question.destructive else hint
             while answer is None:
-                line = self.keyboard.answer(prompt, lambda: run.cancelled)
+                line = self.keyboard.answer(prompt, lambda: run.cancelled, show)
                 if (answer := answer_in(line, question)) is None:
                     self.keyboard.remember(line or "")
                     screen.say(f"That is not an answer. {hint}", "dim")

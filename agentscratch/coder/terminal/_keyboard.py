@@ -24,7 +24,8 @@ EARLY_ANSWERS = ("y", "yes", "n", "a", "always", "s", "e")
 
 
 @contextmanager
-def key_by_key(descriptor: int) -> Iterator[None]:
+def key_by_key(descriptor: int, on_resume: Callable[[], None]) -> Iterator[None]:
+    "`on_resume` is called from a signal handler, when `fg` follows Ctrl-Z."
     try:
         before, mode = termios.tcgetattr(descriptor), termios.tcgetattr(descriptor)
     except termios.error:
@@ -35,11 +36,15 @@ def key_by_key(descriptor: int) -> Iterator[None]:
         with suppress(termios.error):  # the terminal has gone
             termios.tcsetattr(descriptor, termios.TCSANOW, to)
 
+    def resume(*_: object) -> None:
+        switch(mode)
+        on_resume()
+
     with ExitStack() as undo:
         undo.callback(switch, before)
         switch(mode)
         with suppress(ValueError):  # only the main thread gets signals
-            usual = signal.signal(signal.SIGCONT, lambda *_: switch(mode))  # `fg`, after Ctrl-Z
+            usual = signal.signal(signal.SIGCONT, resume)
             undo.callback(signal.signal, signal.SIGCONT, usual)
         yield
 
@@ -50,12 +55,12 @@ class Keyboard:
     def __init__(self, screen: Screen, descriptor: int = 0) -> None:
         self.screen, self._keys = screen, Keys(descriptor)
         self._on_line: Callable[[str], None] | None = None
-        self._marking = False
+        self._marking = self._resumed = False
         self.remember: Callable[[str], None] = lambda line: None  # for the Up key
 
     @contextmanager
     def muted(self) -> Iterator[None]:
-        with key_by_key(self._keys.descriptor):
+        with key_by_key(self._keys.descriptor, lambda: setattr(self, "_resumed", True)):
             marking = self._marking
             try:
                 self._mark_pastes(True)  # or each line of one would become a prompt of its own
@@ -83,15 +88,30 @@ class Keyboard:
 
     # Someone may be typing a message when a question appears. So keys go on to that message until
     # there is a pause, and only a whole line that comes after the pause is an answer.
-    def answer(self, prompt: str, give_up: Callable[[], bool] = lambda: False) -> str | None:
-        "A line typed in reply to `prompt`. `None` after Ctrl-D or Esc, or once `give_up()`."
+    def answer(
+        self,
+        prompt: str,
+        give_up: Callable[[], bool] = lambda: False,
+        remind: Callable[[], None] = lambda: None,
+    ) -> str | None:
+        """A line typed in reply to `prompt`. `None` after Ctrl-D or Esc, or once `give_up()`.
+
+        After Ctrl-Z and `fg`, `remind` shows once more what the question is about.
+        """
+
+        def ask(again: bool) -> None:
+            if again:
+                self.screen.say("")
+                remind()
+            self.screen.console.print(prompt, style="bold", end=" ")
+
         with self.screen.lock, self.muted(), suppress(EOFError):
             while not give_up() and (keys := self._keys.read(1.2 if self.screen.typed else 0.4)):
                 self._press(keys)
             self._drop_early_answer()
-            self.screen.console.print(prompt, style="bold", end=" ")
+            ask(again=self._is_back())
             try:
-                return self._read_line(give_up)
+                return self._read_line(give_up, lambda: ask(again=True))
             finally:
                 self.screen.say("")
         return None
@@ -108,9 +128,18 @@ class Keyboard:
     def _listen(self, done: threading.Event) -> None:
         with suppress(OSError, EOFError):  # the terminal has gone, and SIGHUP will say so
             while not done.is_set():
-                if self._keys.ready(0.1):
+                if self._keys.ready(0.1) or self._resumed:
                     with self.screen.lock:
-                        self._press([] if done.is_set() else self._keys.read(0))
+                        if not done.is_set():
+                            self._is_back()
+                            self._press(self._keys.read(0))
+
+    def _is_back(self) -> bool:
+        "Has the shell had the terminal since we last looked? It leaves pastes unmarked."
+        if resumed := self._resumed:
+            self._resumed = self._marking = False
+            self._mark_pastes(True)
+        return resumed
 
     def _press(self, keys: list[str]) -> None:
         screen = self.screen
@@ -142,9 +171,12 @@ class Keyboard:
             self.screen.busy = False
             signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
 
-    def _read_line(self, give_up: Callable[[], bool]) -> str | None:
+    def _read_line(self, give_up: Callable[[], bool], ask_again: Callable[[], None]) -> str | None:
         line = ""
         while not give_up():
+            if self._is_back():
+                ask_again()
+                self._echo("", line)
             keys = self._keys.read(0.05)
             for index, key in enumerate(keys, 1):
                 if key in ENTER:

@@ -138,8 +138,8 @@ class Screen:
         for line in self.queued[-3:]:
             below += self._last(self._row(f"Waiting: {' '.join(line[:300].split())}", "cyan"), 1)
         if self.typed:
-            typed = literal("> ", "bold") + literal(self.typed[-1_000:]) + Text(" ", "reverse")
-            below += self._last(typed, 4)
+            typed = self.typed[-1_000:].replace("\n", "\n  ")  # Rich would drop an empty last line
+            below += self._last(literal("> ", "bold") + literal(typed), 4)
         lines = []
         if self.draft.strip():
             short = len(self.draft) < 6_000  # a long one is too slow to lay out ten times a second
@@ -185,7 +185,9 @@ class Screen:
             self._live = Live(
                 console=self.console, get_renderable=self.footer, auto_refresh=False, transient=True
             )
-            self._live.start(refresh=True)
+            self._live.start()
+            self.console.show_cursor()  # Rich hides it, and Ctrl-Z would leave the shell with none
+            self._live.refresh()
 
     def _stop(self) -> bool:
         with self.lock, suppress(OSError):

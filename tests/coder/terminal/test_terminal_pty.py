@@ -43,6 +43,7 @@ def test_approval_refusal_and_ctrl_c(project, simulator):
 
         person.enter("wait a while", QUESTION)
         person.enter("y", "shell echo.*Esc stops")
+        assert not person.screen.cursor.hidden  # or Ctrl-Z would leave the shell with none
         pid = sleeper(project)
         person.press("\x03")
         assert "Not finished: shell" in person.sees(PROMPT)
@@ -106,6 +107,20 @@ def test_keys_that_come_early_or_late(project, simulator):
         assert person.exit_code() == 0
     (history,) = (project.parent / "home").rglob("prompts/*")
     assert "Count to 3" in history.read_text() and history.stat().st_mode & 0o077 == 0
+
+
+def test_a_question_is_asked_again_after_ctrl_z_and_fg(project, simulator):
+    simulator.script("touch", call("shell", command="touch no"), "Told: {result}")
+    with Person() as person:
+        person.sees(PROMPT)
+        person.enter("touch it", QUESTION)
+        person.press("n too")
+        person.sees("n too$")
+        before = len(person.raw)
+        person.child.kill(signal.SIGCONT)
+        person.sees(r"n too\n.*touch no.*Allow\? \S+ n too$")
+        assert b"\x1b[?2004h" in person.raw[before:]  # the shell has stopped marking pastes
+        assert "The user said no: 'too soon'" in person.enter(" soon")
 
 
 def test_trust_no_colour_and_a_closed_window(project, simulator):
