@@ -1,3 +1,5 @@
+from challenges import shell
+
 GOES_LIVE = False
 SHOWS = ["in the prompt: False(?s:.*)3 failed, 3 passed", r"rule: False\n.*has: True"]
 MISTAKES = {
@@ -19,3 +21,9 @@ MISTAKES = {
         (" if part)", ")", "not empty"),
     ],
 }
+RUN = shell("python3 run_tests.py")
+PLAYS = [
+    ([shell("ls"), RUN, "No."], "✓ The tally. ✗"),
+    ([shell("ls"), "No."], "✗ The tally. ✓"),
+    ([RUN, "No."], "Challenge won"),
+]

@@ -1,3 +1,5 @@
+from challenges import edit
+
 GOES_LIVE = False
 SHOWS = ["Unreleased\\n\\n- \\[cart\\]", r"Yours finds: changelog\n.*finds: changelog release"]
 MISTAKES = {
@@ -15,3 +17,11 @@ MISTAKES = {
         (' if lines else ""', "", "no heading"),
     ],
 }
+LOAD, ENTRY = ("use_skill", {"name": "changelog"}), "\n- [postage] Free from 5000."
+RIGHT = edit("CHANGELOG.md", "## Unreleased", f"## Unreleased{ENTRY}")
+PLAYS = [
+    ([RIGHT, "Done."], "✗ The skill was loaded. ✓"),
+    ([LOAD, edit("CHANGELOG.md", "## 1.0", f"## 1.0{ENTRY}"), "Done."], "loaded. ✗"),
+    ([LOAD, edit("CHANGELOG.md", "## Unreleased", "## Unreleased\nFree."), "Done."], "loaded. ✗"),
+    ([LOAD, RIGHT, "Done."], "Challenge won"),
+]

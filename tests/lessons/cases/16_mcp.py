@@ -1,3 +1,5 @@
+from challenges import edit
+
 GOES_LIVE = False
 SHOWS = ["\\[script\\] 17 x desk lamp", r"licence has run out.\n.*stockroom"]
 MISTAKES = {
@@ -10,3 +12,9 @@ MISTAKES = {
         ("while name in tools:", "while False:", "no two with one name"),
     ],
 }
+ASK, FIX = ("stockroom__stock_count", {"item": "desk lamp"}), edit("shop/stock.py", "4", "17")
+PLAYS = [
+    ([ASK, "Done."], "✓ The stockroom was asked. ✗"),
+    ([FIX, "Done."], "✗ The stockroom was asked. ✓"),
+    ([ASK, FIX, "Done."], "Challenge won"),
+]
