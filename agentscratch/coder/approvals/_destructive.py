@@ -66,11 +66,11 @@ def action_of(argv: list[str]) -> tuple[str, list[str]]:
 
 def only_unstages(action: str, arguments: list[str]) -> bool:
     "Is this a `git restore` of the index alone, which leaves the files as they are?"
+    if action != "git restore":
+        return False
     options = {word for word in takewhile("--".__ne__, arguments) if word.startswith("-")}
-    others = (
-        word for word in options if not re.fullmatch(r"-[Sq]|--(staged|quiet|source=.*)", word)
-    )
-    return action == "git restore" and bool(options & {"-S", "--staged"}) and not any(others)
+    known = all(re.fullmatch(r"-[Sq]|--(staged|quiet|source=.*)", word) for word in options)
+    return known and bool(options & {"-S", "--staged"})
 
 
 # A `find` is narrowed by a test of the name that comes before the action, and that holds on every

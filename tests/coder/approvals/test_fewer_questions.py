@@ -171,7 +171,6 @@ def test_a_rule_lets_a_script_commit_but_not_stage_a_secret(repo, mode):
     assert "user allows: `git commit *`" in repo.do(sh('git commit -m "$(cat a.txt)"'))
 
 
-@needs_sandbox
 @pytest.mark.parametrize(
     ("options", "discards"),
     [
@@ -189,6 +188,7 @@ def test_unstaging_is_not_said_to_discard_work(options, discards):
     assert ("discard" in git_write(f"git restore {options} a.py")) is discards
 
 
+@needs_sandbox
 def test_in_auto_a_command_leaves_the_sandbox_only_if_the_model_asks(repo):
     repo.start("auto", NO, allowed_commands=["make test *"]).do(sh("make test"))
     assert repo.has("ran") and not repo.has("../outside/ran")
