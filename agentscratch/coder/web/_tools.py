@@ -1,5 +1,6 @@
 """`web_search` and `web_fetch`. Their docstrings are the descriptions that the model reads."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from itertools import islice
@@ -54,23 +55,31 @@ def describe(page: Page, asked_for: str, offset: int, size: int) -> str:
 
 
 Search = Callable[[str, int], Iterable[Mapping[str, str]]]
+_BOT_CHECK = re.compile(r"captcha|anomaly\.js|anomaly-modal|challenge-form")
 
 
-def statuses_of(searcher: Any) -> dict[str, int]:
-    """Each engine's latest HTTP status, filled in as `searcher` works.
+def responses_of(searcher: Any) -> dict[str, Any]:
+    """Each engine's latest HTTP response, filled in as `searcher` works.
 
     ddgs takes a refusal for a page with no results, and has no public way to tell them apart.
     """
-    statuses: dict[str, int] = {}
+    responses: dict[str, Any] = {}
 
     def noting(name: str, request: Callable[..., Any], *args: Any, **options: Any) -> Any:
-        response = request(*args, **options)
-        statuses[name] = response.status_code
-        return response
+        responses[name] = request(*args, **options)
+        return responses[name]
 
     for engine in searcher._get_engines("text", "auto"):
         engine.http_client.request = partial(noting, engine.name, engine.http_client.request)
-    return statuses
+    return responses
+
+
+def refusal_in(response: Any, query: str) -> str | None:
+    "How an engine refused, if it did. A page with no results may quote the query."
+    if response.status_code != 200:
+        return f"HTTP {response.status_code}"
+    signs = _BOT_CHECK.findall(response.text.lower())
+    return "a bot check" if any(sign not in query.lower() for sign in signs) else None
 
 
 def ddgs_search(query: str, max_results: int) -> list[dict[str, str]]:
@@ -80,16 +89,16 @@ def ddgs_search(query: str, max_results: int) -> list[dict[str, str]]:
     except ImportError:
         raise ToolError(f"Searching needs the ddgs package. {install_hint('coder')}") from None
     searcher = DDGS()
-    statuses = statuses_of(searcher)
+    responses = responses_of(searcher)
     try:
         hits = searcher.text(query, max_results=max_results)
     except DDGSException as error:
-        refusals = [status for status in statuses.values() if status != 200]
-        if refusals and 2 * len(refusals) >= len(statuses):  # one or two refuse on any day
-            codes = ", ".join(map(str, sorted(set(refusals))))
+        refusals = [how for each in responses.values() if (how := refusal_in(each, query))]
+        if refusals and 2 * len(refusals) >= len(responses):  # one or two refuse on any day
+            ways = ", ".join(sorted(set(refusals))).replace(", HTTP", ",")
             raise ToolError(
-                f"The search was blocked: {len(refusals)} of {len(statuses)} engines refused it "
-                f"(HTTP {codes}). Other words will not help. Try later, or fetch a URL."
+                f"The search was blocked: {len(refusals)} of {len(responses)} engines refused it "
+                f"({ways}). Other words will not help. Try later, or fetch a URL."
             ) from None
         if str(error).startswith("No results"):
             return []

@@ -287,7 +287,7 @@ def test_the_default_search_tells_a_block_from_no_results(monkeypatch):
     from ddgs.exceptions import DDGSException
     from ddgs.http_client import HttpClient
 
-    def search(status, **by_host):
+    def search(status, query="lamps", **by_host):
         def request(self, method, url, **options):
             answer = next((a for host, a in by_host.items() if host in url), status)
             if isinstance(answer, Exception):
@@ -298,13 +298,20 @@ def test_the_default_search_tells_a_block_from_no_results(monkeypatch):
             return SimpleNamespace(status_code=code, text=text, content=text.encode())
 
         monkeypatch.setattr(HttpClient, "request", request)
-        return searched(None, query="lamps")
+        return searched(None, query=query)
 
     blocked = search(429, duckduckgo=202, wikipedia=200)
     assert blocked.is_error and re.match(
         r"The search was blocked: .*HTTP 202, 429", blocked.content
     )
     assert search(200, duckduckgo=202).content == "No results. Try other words."
+    for page in ("<h1>Solve this CAPTCHA</h1>", '<form action="/anomaly.js">'):
+        blocked = search(page, wikipedia=200, grokipedia=200, duckduckgo=202)
+        assert blocked.is_error and "blocked: " in blocked.content
+        assert "(HTTP 202, a bot check)" in blocked.content
+    assert search(200, duckduckgo="<h1>CAPTCHA</h1>").content == "No results. Try other words."
+    echoed = search("<p>Nothing for captcha</p>", "Captcha", wikipedia=200, grokipedia=200)
+    assert echoed.content == "No results. Try other words."
     hit = '<div class="body"><h2>Lamps</h2><a href="https://a.test/">Bright.</a></div>'
     assert search(403, duckduckgo=hit).content == "1. Lamps\n   https://a.test/\n   Bright."
     assert search(DDGSException("No route")).content.startswith("The search failed: No route")
