@@ -22,7 +22,8 @@ def _schemas() -> list[dict[str, Any]]:
 
 class _Run:
     def __init__(self, t: Trial, *replies: Any, then: Any = None) -> None:
-        self.t, self.model, self.prompt = t, FakeModel(t, *replies, then=then), f"Find {t.word()}."
+        self.t, self.prompt = t, f"Find {t.word()}."
+        self.model = FakeModel(t, *replies, then=then, check=False)  # the simulator checks
         self.ran: list[str] = []
 
     def go(self, raises: type[Exception] | None = None, **options: int) -> Any:

@@ -10,6 +10,7 @@ direction, `wire` turns whatever was sent into plain data, so that a case has on
 import copy
 import dataclasses
 import json
+import sys
 import threading
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -240,27 +241,41 @@ class DemoModel(FakeModel):
 
 
 @contextmanager
+def _client(t: Trial, url: str) -> Iterator[Any]:
+    if t.quick:
+        from agentscratch.grader.stand_in import stand_in
+
+        try:
+            yield stand_in(t, url)
+        finally:
+            if "anthropic" in sys.modules:  # a stand-in cannot see `type(block) is TextBlock`
+                t.doubt()
+    else:
+        import anthropic as sdk
+
+        with sdk.DefaultHttpxClient(trust_env=False, verify=False) as http:  # plain, on loopback
+            yield sdk.Anthropic(base_url=url, api_key="none", max_retries=0, http_client=http)
+
+
+@contextmanager
 def real_client(t: Trial, model: FakeModel) -> Iterator[Any]:
     """An `anthropic.Anthropic` aimed at a simulator that thinks, then says what `model` says.
 
-    The time that the SDK takes to import is not counted against the learner.
+    A quick trial gets its stand-in. The time that the SDK takes to import is not counted against
+    the learner.
     """
     t.limit(SETUP_SECONDS)
-    import anthropic as sdk
-
     from agentscratch.sim import Simulator, say
 
     def answer(view: View) -> Any:
         reply = model.create(**view.request)
         return say(*reply["content"], stop_reason=reply["stop_reason"])
 
-    http = sdk.DefaultHttpxClient(trust_env=False, verify=False)  # plain HTTP, on loopback
-    with Simulator(thinking=True) as sim, http:
+    with Simulator(thinking=True) as sim, _client(t, sim.url) as client:
         sim.policy(answer)
-        client = sdk.Anthropic(base_url=sim.url, api_key="none", max_retries=0, http_client=http)
         t.limit(3 * SECONDS)
         try:
-            yield client
+            yield t.alias(client, "client")
         except BaseException:
             if not sim.rejected:
                 raise

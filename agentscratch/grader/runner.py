@@ -112,20 +112,23 @@ class Job:
     names: Sequence[str]
     seed: int
     scratch: str
+    quick: bool = False
 
     def trial(self, case: Case, code: Any, tell: Callable[..., None]) -> Trial:
         "The trial for one case."
         if missing := [name for name in self.names if not hasattr(code, name)]:
             rule = "Define every name that the task asks for."
             raise Failure(rule, ", ".join(self.names), f"no {', '.join(missing)}")
-        return Trial(code, rule_of(case), f"{self.seed} {name_of(case)}", self.scratch, tell)
+        seed = f"{self.seed} {name_of(case)}"
+        return Trial(code, rule_of(case), seed, self.scratch, tell, self.quick)
 
 
 def _run(job: Job, tell: Callable[..., None]) -> None:
     for done, case in enumerate(job.cases):
         os.ftruncate(2, 0)  # prints go to a file, and only this case's are of interest
         os.lseek(2, 0, os.SEEK_SET)
-        tell(done=done, case="", rule=_LOADS, given="", expected="", seconds=LOAD_SECONDS)
+        tell(done=done, case="", rule=_LOADS, given="", expected="", doubt=False)
+        tell(seconds=LOAD_SECONDS)
         trial = None
         try:
             trial = job.trial(case, job.submission.load(), tell)
@@ -139,7 +142,7 @@ def _run(job: Job, tell: Callable[..., None]) -> None:
             return tell(**_explain(error, job.submission, trial is not None), blank=blank)
         if os.fstat(2).st_size > MAX_PRINTED:
             return tell(**FLOOD)
-    tell(done=len(job.cases), case="", rule="", given="", expected="")
+    tell(done=len(job.cases), case="", rule="", given="", expected="", doubt=False)
 
 
 def _no_input(prompt: object = "") -> NoReturn:

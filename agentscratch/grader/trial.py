@@ -79,13 +79,19 @@ class Trial:
 
     Each case draws from a generator of its own, so replaying it alone gives the same inputs. `tell`
     passes news to the process that is watching: if this one hangs, that one still knows what it was
-    given.
+    given. A `quick` trial may use a stand-in for what is slow to load.
     """
 
     def __init__(
-        self, code: Any, rule: str, seed: str, scratch: str, tell: Callable[..., None]
+        self,
+        code: Any,
+        rule: str,
+        seed: str,
+        scratch: str,
+        tell: Callable[..., None],
+        quick: bool = False,
     ) -> None:
-        self.code, self.rule, self.rng = code, rule, random.Random(seed)
+        self.code, self.rule, self.rng, self.quick = code, rule, random.Random(seed), quick
         self.failure: Failure | None = None
         self._scratch, self._tell = scratch, tell
         self._notes: list[str] = []
@@ -113,6 +119,10 @@ class Trial:
     def limit(self, seconds: float) -> None:
         "Allow the rest of this case `seconds`, from now."
         self._tell(seconds=seconds)
+
+    def doubt(self) -> None:
+        "If this case fails, a stand-in may be to blame, so check again without one."
+        self._tell(doubt=True)
 
     def note(self, text: str) -> None:
         "Add a line to what a failure shows as given."

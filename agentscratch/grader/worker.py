@@ -170,6 +170,22 @@ def _last_words(worker: _Worker, state: dict[str, Any], code: Submission) -> dic
     return news
 
 
+def _outcome(job: Job) -> dict[str, Any]:
+    "Have a worker run `job`, and keep it for the next one if it is fit."
+    worker, state = _take(), {}
+    try:
+        worker.send(job)
+        state = _watch(worker)
+        if not state.get("clean"):
+            worker.kill()
+        return state | _last_words(worker, state, job.submission)
+    finally:
+        if state.get("clean"):
+            _idle.append(worker)
+        else:
+            worker.close()
+
+
 def _chosen(cases: Sequence[Case], name: str | None) -> list[Case]:
     chosen = [each for each in cases if name in (None, name_of(each))]
     if not chosen:
@@ -194,19 +210,11 @@ def grade(
     """
     cases = _chosen(cases, case)
     seed = random.SystemRandom().randrange(100_000) if seed is None else seed
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        worker, state = _take(), {}
-        try:
-            worker.send(Job(submission, cases, names, seed, scratch))
-            state = _watch(worker)
-            if not state.get("clean"):
-                worker.kill()
-            state |= _last_words(worker, state, submission)
-        finally:
-            if state.get("clean"):
-                _idle.append(worker)
-            else:
-                worker.close()
+    for quick in (True, False):
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            state = _outcome(Job(submission, cases, names, seed, scratch, quick))
+        if not state.get("doubt"):
+            break
     known = {name: state[name] for name in Verdict.__dataclass_fields__ if name in state}
     return Verdict(seed, len(cases), whole=case is not None, **known)
 

@@ -5,6 +5,10 @@ from agentscratch.grader.catalog import find
 from agentscratch.grader.submission import from_text
 
 LOOP = find("tool-loop")
+USES_A_LITTLE = """
+plain = run_loop
+run_loop = lambda client, *rest: plain(client.with_options(), *rest)
+"""
 USES_THE_REST = """
 import anthropic, anthropic.types.beta
 from anthropic import *
@@ -32,5 +36,5 @@ def check(more):
 def test_a_check_loads_a_fraction_of_the_sdk_and_the_rest_on_request():
     worker._close_idle()
     count = "\nimport sys; print(sum(name.startswith('anthropic.') for name in sys.modules))"
-    few = int(check(count).printed)
+    few = int(check(USES_A_LITTLE + count).printed)
     assert 0 < few < int(check(USES_THE_REST + count).printed) / 3
