@@ -81,9 +81,9 @@ def by_the_sdk(edits, monkeypatch):
         return check(edits)
 
 
-def sdk_is_loaded():
-    code = from_text("import sys; print('anthropic' in sys.modules)")
-    return worker.grade(code, LOOP.cases[:1], names=["absent"]).printed.strip() == "True"
+def slow_imports():
+    code = from_text("import sys; print(*{'anthropic', 'pydantic', 'jsonschema'} & {*sys.modules})")
+    return worker.grade(code, LOOP.cases[:1], names=["absent"]).printed.split()
 
 
 def test_common_answers_right_and_wrong_get_the_sdks_verdict_without_it(monkeypatch):
@@ -91,11 +91,11 @@ def test_common_answers_right_and_wrong_get_the_sdks_verdict_without_it(monkeypa
     verdicts = {}
     for name, (edits, _) in WITHOUT_THE_SDK.items():
         verdicts[name] = check(edits)
-        assert not sdk_is_loaded(), name
+        assert slow_imports() == [], name
     for name, (edits, passes) in WITHOUT_THE_SDK.items():
         assert verdicts[name] == by_the_sdk(edits, monkeypatch), name
         assert verdicts[name].passed == passes, name
-    assert sdk_is_loaded()
+    assert "anthropic" in slow_imports()
 
 
 @pytest.mark.parametrize("name", WITH_THE_SDK)

@@ -4,10 +4,12 @@ import marshal
 import random
 
 import pytest
+from jsonschema import Draft202012Validator
 from sim_helpers import MARK, assistant, post, request, result, schema, text, use, user
 
 from agentscratch.sim import lint
 from agentscratch.sim.rules.problems import ADVICE
+from agentscratch.sim.rules.request import _is_plain
 
 OLD = "claude-sonnet-4-5"
 MANUAL = {"type": "enabled", "budget_tokens": 1024}
@@ -293,6 +295,18 @@ def test_lint_never_raises_and_changes_nothing():
         rules |= {problem.rule for problem in lint(body)}
         assert body == before
     assert len(rules) > 10 and rules <= set(ADVICE)
+
+
+def test_only_valid_schemas_are_spared_the_full_check():
+    fields = {"a": {"type": "string", "description": "A."}, "b": {"type": "integer"}}
+    plain = {"type": "object", "properties": fields, "required": ["b", "a"]}
+    checker = Draft202012Validator(Draft202012Validator.META_SCHEMA)
+    assert _is_plain(plain)
+    for index in range(len(list(places([plain])))):
+        for junk in (*JUNK, "a", "int", ["a", "a"], {"type": "string", "minLength": "1"}):
+            parent, key = list(places(holder := [copied(plain)]))[index]
+            parent[key] = junk
+            assert not _is_plain(holder[0]) or checker.is_valid(holder[0]), holder
 
 
 def test_the_server_agrees_with_lint_on_damaged_requests(simulator):

@@ -26,11 +26,31 @@ from agentscratch.sim.turns import (
     setting,
 )
 
+_TYPES = ("object", "array", "string", "integer", "number", "boolean", "null")
+
+
+def _is_plain(schema: Any) -> bool:
+    "Whether a schema has only types, descriptions, properties and `required`, all well formed."
+    if not isinstance(schema, dict):
+        return False
+    fields, required = schema.get("properties", {}), schema.get("required", [])
+    return (
+        schema.keys() <= {"type", "description", "properties", "required"}
+        and schema.get("type") in _TYPES
+        and isinstance(schema.get("description", ""), str)
+        and isinstance(fields, dict)
+        and isinstance(required, list)
+        and len(required) == sum(name in required for name in fields)  # each a field, and once
+        and all(map(_is_plain, fields.values()))
+    )
+
 
 # Checking a schema takes milliseconds, and an agent sends the same ones at every step.
 @lru_cache(maxsize=1024)
 def _schema_fault(schema: str) -> str | None:
-    from jsonschema import Draft202012Validator  # slow to import, and many requests have no tools
+    if _is_plain(json.loads(schema)):  # as most are, which spares a slow import
+        return None
+    from jsonschema import Draft202012Validator
 
     checker = Draft202012Validator(Draft202012Validator.META_SCHEMA)
     fault = next(iter(checker.iter_errors(json.loads(schema))), None)
