@@ -60,6 +60,13 @@ def sections_of(path: Path) -> dict[str, Section]:
     return sections
 
 
+def parts_of(pattern: str, cell: str) -> tuple[str, ...]:
+    "The groups of a `pattern` that the whole cell must match."
+    if found := re.fullmatch(pattern, cell, re.DOTALL):
+        return found.groups()
+    raise DrillError(f"The cell {cell[:40]!r} should match {pattern!r}.")
+
+
 def answered(section: Section) -> list[tuple[str, str]]:
     "The question and the answer of each cell that is `**A question?**`, a blank line and text."
     parts = (cell.partition("\n\n") for cell in section.of("markdown"))

@@ -200,6 +200,20 @@ class Interviewer:
         old = [event.get("code") for event in log[:last] if event["kind"] in ("pass", "retake")]
         return bool(fingerprint) and fingerprint in old
 
+    def _uncounted(
+        self, now: Sitting, code: Submission, verdict: Verdict, rerun: bool
+    ) -> str | None:
+        "None if a check tells something new. Otherwise what to say about that, which may be ''."
+        starters = [from_text(each) for each in (self.round.opening.code, as_script(self.round))]
+        if verdict.blank or code.fingerprint in [each.fingerprint for each in starters]:
+            return ""
+        unchanged = bool(code.fingerprint) and code.fingerprint == now.checked
+        if unchanged and not verdict.passed and verdict.case == now.failing:
+            return ""
+        if (verdict.passed or rerun) and self._is_old(code.fingerprint):
+            return _UNCHANGED if self.terminal else f"{_UNCHANGED} {IN_ORDER}"
+        return AGAIN if unchanged and rerun else None
+
     def check(
         self, code: Submission, seed: int | None, case: str | None, *, watching: bool = False
     ) -> tuple[Verdict, str, bool]:
@@ -211,21 +225,13 @@ class Interviewer:
         rerun, now = self.is_rerun("start"), self.begun()
         cases = self.round.cases(now.revealed)
         verdict = grade(code, cases, names=self.round.names, seed=seed, case=case)
-        starters = (self.round.opening.code, as_script(self.round))
-        blank = verdict.blank or code.fingerprint in [from_text(e).fingerprint for e in starters]
-        counts, note = now.length is None and case is None and not blank, ""
-        same = bool(code.fingerprint) and code.fingerprint == now.checked
-        if counts and not verdict.passed and verdict.case == now.failing and same:
-            counts = False
-        elif counts and self._is_old(code.fingerprint) and (verdict.passed or rerun):
-            counts, note = False, _UNCHANGED if self.terminal else f"{_UNCHANGED} {IN_ORDER}"
-        elif counts and rerun and same:
-            counts, note = False, AGAIN
+        practice = now.length is not None or case is not None
+        note = "" if practice else self._uncounted(now, code, verdict, rerun)
         if not verdict.passed:
-            counts = counts and not (watching and verdict.case in ("", now.failing))
+            counts = note is None and not (watching and verdict.case in ("", now.failing))
             lines = self._failed(now, verdict, code.fingerprint if counts else None)
             return verdict, "\n\n".join(filter(None, [*lines, note])), False
-        if not counts:
+        if note is not None:
             return verdict, note, False
         self._save("pass", level=now.level, code=code.fingerprint)
         last = now.level == LEVELS

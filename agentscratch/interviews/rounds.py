@@ -8,11 +8,10 @@ the questions' numbers, which run through the whole round, so their order must n
 
 import ast
 import importlib
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentscratch.grader.catalog import Section, answered, notebooks, sections_of
+from agentscratch.grader.catalog import Section, answered, notebooks, parts_of, sections_of
 from agentscratch.grader.handouts import example_script
 from agentscratch.grader.notebooks import notebook_of
 from agentscratch.grader.submission import DrillError
@@ -96,23 +95,17 @@ class Round:
         return merged([self.opening.code, *(each.solution.code for each in self.levels[:level])])
 
 
-def _parts(path: Path, pattern: str, cell: str) -> tuple[str, ...]:
-    if found := re.fullmatch(pattern, cell, re.DOTALL):
-        return found.groups()
-    raise DrillError(f"In {path.name}, the cell {cell[:40]!r} should match {pattern!r}.")
-
-
 def read_round(path: Path) -> Round:
     "The round in a notebook. Each level has a statement, a cell for each question, and a hint."
     sections, count, levels = sections_of(path), 0, []
     for number in range(1, LEVELS + 1):
         first, *middle, hint = sections[f"Level {number}"].of("markdown")
-        title, minutes, statement = _parts(path, r"### (.+?) \((\d+) minutes\)\s+(.+)", first)
+        title, minutes, statement = parts_of(r"### (.+?) \((\d+) minutes\)\s+(.+)", first)
         questions = [read_question(cell, n) for n, cell in enumerate(middle, count + 1)]
         count += len(questions)
-        (hint,), solution = _parts(path, r"Hint: (.+)", hint), sections[f"Solution {number}"]
+        (hint,), solution = parts_of(r"Hint: (.+)", hint), sections[f"Solution {number}"]
         levels.append(Level(number, title, int(minutes), statement, questions, hint, solution))
-    head = _parts(path, r"# (.+?)\s+> (.+?)\s+- Names: (.+)", sections[""].prose)
+    head = parts_of(r"# (.+?)\s+> (.+?)\s+- Names: (.+)", sections[""].prose)
     facts = enumerate(sections["Facts"].of("markdown"), FIRST_FACT)
     return Round(
         stem=path.stem,

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from agentscratch.grader.catalog import notebooks, sections_of
+from agentscratch.grader.catalog import notebooks, parts_of, sections_of
 from agentscratch.grader.submission import DrillError
 from agentscratch.interviews.design.sums import Sum, filled, value_of
 from agentscratch.interviews.matching import Question, read_question
@@ -46,12 +46,6 @@ class Round:
         return sum(stage.minutes for stage in self.stages)
 
 
-def _parts(pattern: str, cell: str) -> tuple[str, ...]:
-    if found := re.fullmatch(pattern, cell, re.DOTALL):
-        return found.groups()
-    raise DrillError(f"The cell {cell[:40]!r} of a design round should match {pattern!r}.")
-
-
 def _sums(rows: list[tuple[str, str, str]], cells: list[str]) -> list[Sum]:
     figures = {
         name: float(re.sub("[$,%]", "", value)) / (100 if "%" in value else 1)
@@ -60,7 +54,7 @@ def _sums(rows: list[tuple[str, str, str]], cells: list[str]) -> list[Sum]:
     sums = []
     for number, cell in enumerate(cells, 1):
         pattern = r"\*\*(.+?)\*\*\s+`(\w+) = (.+?)` (.+?)\.\s+(.+?)\s+(- .+)"
-        text, name, formula, unit, lesson, rest = _parts(pattern, cell)
+        text, name, formula, unit, lesson, rest = parts_of(pattern, cell)
         slips = [(value_of(f, figures), say) for f, say in re.findall(r"- `(.+?)`: (.+)", rest)]
         figures[name] = value_of(formula, figures)
         arithmetic = filled(formula, figures)
@@ -71,13 +65,13 @@ def _sums(rows: list[tuple[str, str, str]], cells: list[str]) -> list[Sum]:
 def read_round(path: Path) -> Round:
     "The round in a notebook. docs/project/writing-a-drill.md has the format."
     cells = {heading: section.of("markdown") for heading, section in sections_of(path).items()}
-    title, summary = _parts(r"# (.+?)\s+> (.+?)(?:\n.*)?", cells[""][0])
+    title, summary = parts_of(r"# (.+?)\s+> (.+?)(?:\n.*)?", cells[""][0])
     needs, (figures, *rest) = cells["Requirements"], cells["Sums"]
     rows = re.findall(r"(?m)^\| (.+) \| (.+) \| `(\w+)` \|$", figures)
     known = [read_question(cell, n) for n, cell in enumerate([*needs, *cells["Facts"]], 1)]
     sums, stages = _sums(rows, rest), []
     for number, cell in enumerate(cells["Stages"], 1):
-        name, minutes, task, strong = _parts(
+        name, minutes, task, strong = parts_of(
             r"### (.+?) \((\d+) minutes\)\s+(.+?)\s+Strong: (.+)", cell
         )
         if number == SUMS:
