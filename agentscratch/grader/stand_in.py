@@ -11,7 +11,7 @@ from http.client import HTTPConnection
 from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-from agentscratch.grader.trial import Trial
+from agentscratch.grader.trial import Failure, Trial
 
 _REQUIRED = {"model", "max_tokens", "messages"}
 _OPTIONAL = {"tools", "tool_choice", "system"}
@@ -75,8 +75,8 @@ def stand_in(t: Trial, url: str) -> Any:
         with closing(HTTPConnection(urlsplit(url).netloc)) as connection:
             connection.request("POST", "/v1/messages", _json(t, request), _HEADERS)
             reply = json.load(response := connection.getresponse())
-        if response.status == 400 or t.failure:  # the case is lost, whatever is raised
-            raise ConnectionError(reply)
+        if response.status == 400 or t.failure:
+            raise Failure(t.rule)  # the case is lost, and its caller knows why
         if response.status != 200:
             _give_up(t)
         content = [

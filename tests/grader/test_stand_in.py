@@ -15,6 +15,15 @@ ANSWERS = runpy.run_path(str(Path(__file__).parents[1] / "drills/answers/tool_lo
 KEPT, JOIN = '"content": reply.content', ANSWERS["JOIN"]
 IS_TEXT, LIMIT, CALLS = 'block.type == "text"', "max_tokens=4096", "calls = ["
 IMPORT = "from anthropic.types import TextBlock\ndef run_tool"
+RETRIES = {
+    "for call in calls]": "for call in calls[:1]]",
+    "def run_loop": """def retried(client, **request):
+    try:
+        return client.messages.create(**request)
+    except ConnectionError:
+        print("retrying")
+def run_loop""",
+}
 
 
 def kept_as(expression):
@@ -38,6 +47,7 @@ WITHOUT_THE_SDK = {
     "joins blocks": ({JOIN: '"".join(reply.content)'}, False),
     "appends the message": ({ANSWERS["APPEND"]: "messages.append(reply)"}, False),
     "drops thinking": ({KEPT: '"content": reply.content[1:]'}, False),
+    "retries a lost connection": ({"client.messages.create(": "retried(client, "} | RETRIES, False),
     "no tokens": ({LIMIT: "max_tokens=0"}, False),
     "few tokens": ({LIMIT: "max_tokens=5"}, False),
     "another model": ({"model=model": 'model="claude-haiku-4-5"'}, False),
