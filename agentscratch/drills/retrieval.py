@@ -78,9 +78,11 @@ def case_rare_terms(t: Trial) -> None:
     """A term that few chunks contain counts for more.
 
     Hint: `df` is the number of chunks that contain the term, not the number of times that it
-    occurs.
+    occurs. Part of a longer word is not the term.
     """
     _rank(t, ["a x", "a y", "b z", "a z"], "a b", [2, 0, 1])
+    a, b = t.words(2)
+    _rank(t, [f"{a} x", f"{b} x y", *[f"{a}s"] * 5], f"{a} {b}", [0, 1])
 
 
 def case_length(t: Trial) -> None:

@@ -9,6 +9,7 @@ from agentscratch.grader import MODEL, FakeModel, Trial, real_client, results, s
 from agentscratch.sim import call
 
 _INPUTS = {"lookup": {"key": "string"}, "subtract": {"a": "integer", "b": "integer"}}
+_OTHER_MODEL = "claude-sonnet-5-6"  # the simulator has the same rules for it as for MODEL
 
 
 def _schemas() -> list[dict[str, Any]]:
@@ -26,7 +27,7 @@ class _Run:
         self.model = FakeModel(t, *replies, then=then, check=False)  # the simulator checks
         self.ran: list[str] = []
 
-    def go(self, raises: type[Exception] | None = None, **options: int) -> Any:
+    def go(self, raises: type[Exception] | None = None, model: str = MODEL, **options: int) -> Any:
         def lookup(key: str) -> str:
             self.ran.append(key)
             return key.upper()
@@ -43,7 +44,7 @@ class _Run:
         t, tools = self.t, {each.__name__: each for each in (lookup, subtract, stock, crash)}
         schemas = t.alias(_schemas(), "schemas")
         with real_client(t, self.model) as client:
-            arguments = (client, MODEL, t.alias(tools, "tools"), schemas, self.prompt)
+            arguments = (client, model, t.alias(tools, "tools"), schemas, self.prompt)
             if raises:
                 return t.raises(raises, t.code.run_loop, *arguments, **options)
             return t.call(t.code.run_loop, *arguments, **options)
@@ -85,13 +86,14 @@ def case_rounds(t: Trial) -> None:
     """
     keys, answer = t.words(t.rng.randint(2, 3)), t.word()
     run = _Run(t, *(["Let me look.", call("lookup", key=key)] for key in keys), answer)
-    t.equal(run.go(), answer, "Go on until a reply asks for no tool, and return only its text.")
+    rule = "Go on until a reply asks for no tool, and return only its text."
+    t.equal(run.go(model=_OTHER_MODEL), answer, rule)
     run.answered(*map(str.upper, keys))
     t.equal(run.ran, keys, "Run each call exactly once.")
     for request in run.model.requests:
         first, rule = text_of(request["messages"][0]), "Keep the prompt as the first message."
         t.require(run.prompt in first, rule, expected=repr(run.prompt), actual=first)
-        t.equal(request["model"], MODEL, "Ask the model that you were given.")
+        t.equal(request["model"], _OTHER_MODEL, "Ask the model that you were given.")
         offered = [
             {key: tool.get(key) for key in _schemas()[0]} for tool in request.get("tools", [])
         ]
@@ -210,7 +212,7 @@ def _gives_up(t: Trial, options: dict[str, int]) -> None:
         return [call("lookup", key=key) for key in t.words(2)]
 
     run = _Run(t, then=reply)
-    run.go(RuntimeError, **options)
+    run.go(RuntimeError, MODEL, **options)
     t.equal(len(run.model.requests), steps, rule)
 
 

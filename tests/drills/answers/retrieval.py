@@ -33,6 +33,7 @@ MISTAKES = {
     "splits at spaces": ({'re.findall("[a-z0-9]+", text.lower())': "text.lower().split()"}, "runs"),
     "no idf": ({IDF: "1"}, "few chunks"),
     "another idf": ({IDF: "len(chunks) / len(having)"}, "Rank by the sum"),
+    "df by substring": ({"len(having)": "sum(term in c.lower() for c in chunks)"}, "few chunks"),
     "raw counts": ({" / bags[index].total()": ""}, "a fraction"),
     "repeats count": ({"set(terms(query))": "terms(query)"}, "counts once"),
     "pads the list": ({"sorted(scores,": "sorted(range(len(chunks)),"}, "no others"),

@@ -33,6 +33,7 @@ START = 'messages = [{"role": "user", "content": prompt}]'
 MISTAKES = {
     "first block": ({JOIN: "reply.content[0].text"}, "wherever it is among the blocks"),
     "last block": ({JOIN: "reply.content[-1].text"}, "several blocks"),
+    "one model": ({"model=model": 'model="claude-sonnet-5-5"'}, "the model that you were given"),
     "first call only": ({"for call in calls]": "for call in calls[:1]]"}, "Every tool call needs"),
     "forgets the reply": ({APPEND: "pass"}, "Append the whole reply before its results"),
     "raw result": ({"str(tools[call.name]": "(tools[call.name]"}, "must be a string"),
