@@ -220,7 +220,7 @@ class Interviewer:
         """Grade `code` on the levels so far.
 
         Gives the verdict, what the interviewer says, and whether a level fell. One case alone, the
-        untouched starter and a check that tells nothing new leave no mark.
+        untouched starter and a check that tells nothing new are not counted.
         """
         rerun, now = self.is_rerun("start"), self.begun()
         cases = self.round.cases(now.revealed)
@@ -253,6 +253,8 @@ class Interviewer:
             facts = {"regression": broke, "questions": [q.number for q in covering]}
             where = {"level": now.level, "case": verdict.case, "rule": verdict.rule}
             self._save("fail", **where, code=fingerprint, **facts)
-        elif now.broken and verdict.case == now.failing and verdict.rule != now.broken:
-            self._save("recheck", rule=verdict.rule)
+        elif verdict.case and not verdict.blank and now.length is None:
+            first = not now.passes and not now.failing  # the starter's failure, which hints follow
+            if first or (verdict.case == now.failing and now.broken not in ("", verdict.rule)):
+                self._save("recheck", case=verdict.case, rule=verdict.rule)
         return lines

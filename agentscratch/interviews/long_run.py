@@ -223,7 +223,7 @@ def _says_so(t: Trial, text: str, result: Any) -> None:
 
 
 def case_2_limit(t: Trial) -> None:
-    """A result that fits stays as it is.
+    """No result may be longer than 2,000 characters.
 
     Hint: Measure the result after you have added anything to it, and try exactly 2,000 characters.
     """
@@ -231,7 +231,7 @@ def case_2_limit(t: Trial) -> None:
         _flood(t, size)
     for size in (t.rng.randint(20, 1900), 2000):
         text, result = _flood(t, size)
-        t.equal(text_of(result), text)
+        t.equal(text_of(result), text, "A result that fits stays as it is.")
 
 
 def case_2_both_ends(t: Trial) -> None:

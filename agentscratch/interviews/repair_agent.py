@@ -79,7 +79,9 @@ def case_1_separate_questions(t: Trial) -> None:
     market = _Market(t)
     market.research(*_prices(t.words(1)))
     market.research()
-    t.equal([text_of(each) for each in market.model.sent], [market.question])
+    sent = market.model.sent
+    alone = [text_of(each) for each in sent] == [market.question]
+    t.require(alone, expected="a first request with only the new question", actual=sent)
 
 
 def case_1_failures(t: Trial) -> None:

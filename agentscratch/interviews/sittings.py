@@ -64,7 +64,7 @@ def _apply(now: Sitting, event: Mapping[str, Any], at: float) -> None:
             now.regressions += bool(event.get("regression"))
             now.missed |= {each for each in questions if isinstance(each, int)} - now.asked
         case {"kind": "recheck", "rule": str(rule)}:
-            now.broken = rule
+            now.failing, now.broken = str(event.get("case", now.failing)), rule
         case {"kind": "ask", "question": int(number)}:
             now.asked.add(number)
         case {"kind": "unmatched", "words": str(words)}:

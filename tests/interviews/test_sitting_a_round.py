@@ -119,10 +119,14 @@ def test_a_slip_of_the_pen_breaks_no_level_and_misses_no_question():
     assert "earlier level | 0 |" in report and "11m | 1 |" in report and "got to" not in report
 
 
-def test_checking_the_untouched_starter_leaves_no_mark(data):
+def test_checking_the_untouched_starter_is_no_failure_but_aims_the_hint(data):
     run("start repair-agent")
-    assert "1-separate-questions" in run("check repair-agent", 1)
-    assert len(list(data.rglob("*.json"))) == 1
+    for _ in "12":
+        assert "1-separate-questions" in run("check repair-agent", 1)
+    assert len(list(data.rglob("*.json"))) == 2
+    assert "`1-separate-questions`" in run("hint repair-agent")
+    report = run("finish repair-agent")
+    assert "m | 0 |" in report and "m | 1 |" not in report and "got to" not in report
 
 
 def test_an_old_answer_earns_nothing_in_a_retake():
