@@ -9,6 +9,7 @@ import faulthandler
 import gc
 import json
 import linecache
+import logging
 import os
 import pickle
 import site
@@ -167,8 +168,8 @@ def _prepare() -> None:
 def _clean() -> bool:
     """Whether this check left nothing behind, so that the process can serve the next one.
 
-    Keeping it saves importing the SDK again. That is only fair with no thread still running, and no
-    module of the learner's that they may be about to edit.
+    Keeping it saves importing the SDK again. That is only fair with no thread still running, no
+    logging set up, and no module of the learner's that they may be about to edit.
     """
     deadline = time.monotonic() + 0.2
     while threading.active_count() > 1 and time.monotonic() < deadline:
@@ -176,7 +177,7 @@ def _clean() -> bool:
     sys.modules.pop("your_code", None)
     files = (getattr(each, "__dict__", {}).get("__file__") for each in list(sys.modules.values()))
     ours = all(not isinstance(file, str) or file.startswith(_LIBRARIES) for file in files)
-    return ours and threading.active_count() == 1
+    return ours and threading.active_count() == 1 and not logging.root.handlers
 
 
 def serve() -> NoReturn:

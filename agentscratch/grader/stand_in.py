@@ -2,7 +2,7 @@
 
 The stand-in sends a plain `messages.create` to the simulator, and lets the reply be read and sent
 back. It imitates nothing else. Any other use, even printing a block, fails the case in doubt, and
-`grade` then starts again with the SDK itself. So a verdict is the one that the SDK would give.
+`grade` then starts again with the SDK itself. So code passes and fails as it would with the SDK.
 """
 
 import json

@@ -118,6 +118,12 @@ def test_an_edited_neighbour_is_read_again(tmp_path):
         assert check(from_file(tmp_path / "main.py")).passed == passes
 
 
+def test_logging_that_one_check_set_up_is_gone_in_the_next():
+    logs = f"import logging; logging.getLogger('mine').info('heard')\n{RIGHT}"
+    assert "heard" in check(f"import logging; logging.basicConfig(level='INFO')\n{logs}").printed
+    assert check(logs).printed == ""
+
+
 def test_a_swallowed_failure_still_counts():
     def case_model(t):
         "Answer calls."
