@@ -64,6 +64,7 @@ WITH_THE_SDK = {
     "a timeout": ({LIMIT: f"{LIMIT}, timeout=30"}, True),
     "beta": ({"client.messages": "client.beta.messages"}, True),
     "catches everything": (after_reply("try: repr(reply)\n        except: return ''"), True),
+    "raises a block": (after_reply("raise ValueError(reply.content[0])"), False),
     "subscripts": ({IS_TEXT: 'block["type"] == "text"'}, False),
     "edits a block": (after_reply("reply.content[0].thinking = 'Less.'"), False),
     "leaves a field out": (kept_as("b.model_dump(exclude={'signature'})"), False),
