@@ -19,6 +19,7 @@ from agentscratch.cli._practice import (
     misuse,
     next_steps,
     put_aside,
+    say,
     watch,
 )
 
@@ -99,11 +100,11 @@ def _hand_out(drill: "Drill", file: Path) -> None:
 @misuse()
 def _start(name: _Name, file: _File = None) -> None:
     "Show the task, write its stub to FILE (.py or .ipynb), and start the clock."
-    from agentscratch.grader.handouts import statement, wrapped
+    from agentscratch.grader.handouts import statement
     from agentscratch.grader.session import start_clock
 
     drill, file = _open(name, file)
-    print(wrapped(statement(drill)), end="\n\n")
+    say(statement(drill), end="\n\n")
     _hand_out(drill, file)
     start_clock(drill, f"agentscratch drill reset {drill.name}")
 
